@@ -1,0 +1,39 @@
+AM_CPPFLAGS = -I$(srcdir)/prov -I$(srcdir)/include -I$(srcdir)/test $(FABRIC_CFLAGS) $(SODIUM_CFLAGS)
+AM_CFLAGS = -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
+AM_CXXFLAGS = -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -pthread \
+	$(WARNING_FLAGS) $(SANITIZER_FLAGS)
+ARFLAGS = cr
+
+# Each directory's local.mk adds to these.
+bin_PROGRAMS =
+check_PROGRAMS =
+check_LIBRARIES =
+EXTRA_PROGRAMS =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+# The protocol core stands alone, so that the simulator and the fuzzers can link it.
+noinst_LIBRARIES = librdl-core.a librdl-provider.a
+librdl_core_a_SOURCES =
+librdl_provider_a_SOURCES =
+
+include prov/base/local.mk
+include prov/wire/local.mk
+include prov/recovery/local.mk
+include prov/session/local.mk
+include prov/ops/local.mk
+include prov/link/local.mk
+include prov/runtime/local.mk
+include prov/fabric/local.mk
+include prov/abi/local.mk
+include prov/doctor/local.mk
+include man/local.mk
+include test/harness/local.mk
+include test/unit/local.mk
+include test/sim/local.mk
+include test/fuzz/local.mk
+include test/api/local.mk
+include test/mpi/local.mk
+include test/verbs/local.mk
+include test/bench/local.mk

@@ -1,0 +1,51 @@
+AC_PREREQ([2.69])
+AC_INIT([ofi_rdl], [0.1.0], [], [ofi-rdl])
+AC_CONFIG_SRCDIR([prov/base/status.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([1.15 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+AC_PROG_RANLIB
+AC_LANG([C++])
+
+AC_MSG_CHECKING([whether $CXX compiles C++20])
+rdl_user_cxxflags=$CXXFLAGS
+CXXFLAGS="-std=c++20 $CXXFLAGS"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <span>]], [[return std::span<int>{}.size();]])],
+  [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no])
+   AC_MSG_ERROR([a C++20 compiler is needed: g++ 12, clang++ 14 or later])])
+CXXFLAGS=$rdl_user_cxxflags
+
+PKG_CHECK_MODULES([FABRIC], [libfabric >= 1.17], [],
+  [AC_MSG_ERROR([libfabric 1.17 or later and its headers are needed (Debian: libfabric-dev)])])
+# libfabric's headers do not pass -Wpedantic.
+FABRIC_CFLAGS=`echo " $FABRIC_CFLAGS" | sed 's/ -I/ -isystem /g'`
+
+# Linked statically and hidden, so that it cannot clash with a host program's own copy.
+PKG_CHECK_MODULES([SODIUM], [libsodium >= 1.0.18], [],
+  [AC_MSG_ERROR([libsodium and its static library are needed (Debian: libsodium-dev)])])
+SODIUM_LIBS=`echo "$SODIUM_LIBS" | sed 's/-lsodium/-l:libsodium.a/'`
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
+  [have_cmocka=no
+   AC_MSG_WARN([CMocka is missing (Debian: libcmocka-dev): make check cannot run])])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNING_FLAGS="-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wformat=2"
+WARNING_FLAGS="$WARNING_FLAGS -Wundef -Wimplicit-fallthrough -Wno-missing-field-initializers"
+AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
+AC_SUBST([WARNING_FLAGS])
+
+AC_ARG_WITH([sanitizer],
+  [AS_HELP_STRING([--with-sanitizer=LIST], [build with -fsanitize=LIST, such as address,undefined])],
+  [SANITIZER_FLAGS="-fsanitize=$withval -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([SANITIZER_FLAGS])
+AM_CONDITIONAL([SANITIZED], [test -n "$SANITIZER_FLAGS"])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

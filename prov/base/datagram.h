@@ -1,0 +1,78 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/address.h"
+#include "base/bytes.h"
+
+// What the protocol core and a link know of each other.
+namespace rdl {
+
+// Every path must carry a datagram of this size.
+constexpr std::size_t smallest_datagram_limit = 512;
+
+struct Route {
+  Address peer;
+  // The local address that the peer used, if the link is bound to several. Zero otherwise.
+  std::array<std::byte, 16> local{};
+};
+
+// One or more datagrams from one sender, back to back. All but the last are `segment` bytes long.
+struct Arrival {
+  MutableBytes bytes;
+  std::size_t segment = 0;
+  Route route;
+  bool has_route = false;  // Core providers do not say who sent a datagram.
+  bool congestion_mark = false;
+};
+
+// What the network said, through ICMP, about a datagram that this side sent.
+struct PathFault {
+  enum class Kind : std::uint8_t { port_closed, too_big };
+
+  Kind kind = Kind::port_closed;
+  Address peer;
+  Bytes quoted;                      // The start of that datagram.
+  std::size_t largest_datagram = 0;  // With too_big.
+};
+
+// Datagram sizes, without the headers of the layers below.
+struct PathLimits {
+  std::size_t safe = 0;     // May be used at once.
+  std::size_t largest = 0;  // May be used once a probe of this size was answered.
+};
+
+struct LinkLimits {
+  std::size_t largest_datagram = 0;  // That this side can receive.
+  // Bytes that may wait to be read without any being dropped. Senders count each datagram as at
+  // least `least_charge` bytes.
+  std::size_t receive_room = 0;
+  std::size_t least_charge = 0;
+};
+
+struct SendOutcome {
+  std::size_t bytes = 0;  // Whole datagrams, from the first. The core offers the rest again.
+  bool too_big = false;   // The path's limits have fallen below the segment size.
+};
+
+class DatagramSender {
+ public:
+  virtual ~DatagramSender() = default;
+
+  // Room for a whole number of datagrams of `segment` bytes, or none while the link is busy.
+  // It need not be followed by send().
+  virtual MutableBytes stage(std::size_t segment) = 0;
+
+  // Sends the first `length` staged bytes, cut into datagrams. Datagrams that the link drops, for
+  // want of a route for instance, count as sent.
+  virtual SendOutcome send(const Route& route, std::size_t length, std::size_t segment) = 0;
+
+  virtual PathLimits path_limits(const Address& peer) = 0;
+  virtual LinkLimits limits() const = 0;
+
+  // The address at which `peer` can reach this side.
+  virtual Address name_toward(const Address& peer) = 0;
+};
+
+}  // namespace rdl

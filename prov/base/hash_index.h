@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "base/list.h"
+
+namespace rdl {
+
+template <typename Tag = void>
+struct HashHook : ListHook<Tag> {
+  std::uint64_t hash = 0;
+};
+
+// Finds objects that it does not own. Members with equal hashes stay in order of insertion, and
+// only growth allocates.
+template <typename T, typename Tag = void>
+class HashIndex {
+  using Bucket = List<T, Tag>;
+
+ public:
+  std::size_t size() const { return size_; }
+
+  // Afterwards the next insert cannot throw.
+  void make_room() {
+    if (size_ < buckets_.size()) return;
+    std::vector<Bucket> old(buckets_.empty() ? initial_buckets : 2 * buckets_.size());
+    old.swap(buckets_);
+    for (Bucket& from : old) {
+      while (T* item = from.pop_front()) bucket(hash_of(*item)).push_back(*item);
+    }
+  }
+
+  void insert(T& item, std::uint64_t hash) {
+    make_room();
+    static_cast<HashHook<Tag>&>(item).hash = hash;
+    bucket(hash).push_back(item);
+    ++size_;
+  }
+
+  void erase(T& item) {
+    if (!Bucket::holds(item)) return;
+    Bucket::remove(item);
+    --size_;
+  }
+
+  // The oldest member with this hash that `accepts` takes.
+  template <typename Predicate>
+  T* find(std::uint64_t hash, Predicate accepts) const {
+    if (size_ == 0) return nullptr;
+    for (T& item : buckets_[hash & (buckets_.size() - 1)]) {
+      if (hash_of(item) == hash && accepts(item)) return &item;
+    }
+    return nullptr;
+  }
+
+  // `visit` may erase the member that it is given, and no other.
+  template <typename Visitor>
+  void for_each(Visitor visit) const {
+    for (const Bucket& members : buckets_) {
+      for (T& item : members) visit(item);
+    }
+  }
+
+ private:
+  static constexpr std::size_t initial_buckets = 16;
+
+  static std::uint64_t hash_of(const T& item) {
+    return static_cast<const HashHook<Tag>&>(item).hash;
+  }
+  Bucket& bucket(std::uint64_t hash) { return buckets_[hash & (buckets_.size() - 1)]; }
+
+  std::vector<Bucket> buckets_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace rdl

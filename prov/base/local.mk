@@ -1,0 +1,15 @@
+librdl_core_a_SOURCES += \
+	prov/base/address.h \
+	prov/base/bytes.h \
+	prov/base/datagram.h \
+	prov/base/failure.h \
+	prov/base/hash.h \
+	prov/base/hash_index.h \
+	prov/base/list.h \
+	prov/base/pool.h \
+	prov/base/ring.h \
+	prov/base/segments.h \
+	prov/base/statistics.h \
+	prov/base/status.cpp \
+	prov/base/status.h \
+	prov/base/time.h

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/datagram.h"
+
+namespace rdl {
+
+// A source and sink of unreliable datagrams. Its owner serialises all calls.
+// Constructors throw Failure.
+class Link : public DatagramSender {
+ public:
+  // The next batch, valid until the next call. Empty when nothing waits. Never blocks.
+  virtual std::span<const Arrival> receive() = 0;
+
+  // The next ICMP report that receive() or send() came across, valid until the next call.
+  virtual std::optional<PathFault> next_fault() { return std::nullopt; }
+
+  // A descriptor that poll() reports as readable once receive() has something, provided that
+  // prepare_wait() returned true first.
+  virtual int wait_descriptor() const = 0;
+  virtual bool prepare_wait() { return true; }
+
+  // What fi_getname gives: a sockaddr or a verbs datagram address.
+  virtual Bytes name() const = 0;
+
+  // Whether the link is usable while libfabric shuts down, which a core provider is not.
+  virtual bool works_at_exit() const = 0;
+
+  // Empty while the link works. Afterwards the cause, for good.
+  const std::string& failure() const { return failure_; }
+
+ protected:
+  void fail(const std::string& cause) { failure_ = cause; }
+
+ private:
+  std::string failure_;
+};
+
+}  // namespace rdl

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "link/ip_address.h"
+#include "link/link.h"
+
+namespace rdl {
+
+struct SocketOptions {
+  SocketAddress local;
+  std::size_t buffer_size = 4 * mebibyte;  // Asked of the kernel, which may grant less.
+  bool offload = true;                     // GSO and GRO, where the kernel has them.
+};
+
+// Binds a UDP socket of the provider's own. Throws Failure.
+std::unique_ptr<Link> open_socket_link(const SocketOptions& options);
+
+}  // namespace rdl

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/bytes.h"
+
+namespace rdl {
+
+// Sends up to this size are copied, and complete at once unless the caller asks for more.
+// It also bounds FI_INJECT.
+constexpr std::size_t copy_limit = 8 * kibibyte;
+
+// Reads up to this size see no later write: libfabric's max_order_war_size.
+constexpr std::size_t snapshot_limit = 8 * kibibyte;
+
+// The bytes that one atomic operation may cover.
+constexpr std::size_t atomic_limit = 8 * kibibyte;
+
+constexpr std::size_t connection_data_limit = 256;
+
+// Receive contexts of one endpoint.
+constexpr std::size_t context_limit = 256;
+
+// Receives that one queue may hold.
+constexpr std::size_t posted_receive_limit = std::size_t{1} << 20U;
+
+// Messages from one peer that may wait for a receive. Further sends wait at the sender.
+constexpr std::size_t envelope_limit = 16384;
+
+// Reads, writes and atomics that may await their results from one peer.
+constexpr std::size_t remote_access_limit = 1024;
+
+// A message up to this size travels inside its envelope, and needs no credit.
+constexpr std::size_t envelope_payload = 64;
+
+}  // namespace rdl

@@ -1,0 +1,5 @@
+librdl_provider_a_SOURCES += \
+	prov/runtime/clock.h \
+	prov/runtime/event_fd.h \
+	prov/runtime/port.h \
+	prov/runtime/runtime.h

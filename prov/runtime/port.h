@@ -1,0 +1,87 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "base/statistics.h"
+#include "link/link.h"
+#include "ops/config.h"
+#include "ops/request.h"
+#include "ops/terminal.h"
+#include "runtime/runtime.h"
+
+namespace rdl {
+
+class Engine;
+
+// One link, the protocol engine on it, and their progress. It is made and destroyed under its
+// runtime's lock. Methods that wait release that lock meanwhile.
+class Port : public ListHook<Runtime>, public ListHook<DueTag> {
+ public:
+  // Fills in the config's seed and whatever depends on the helper thread, and starts that thread.
+  // `linger` bounds each wait for peers. Throws Failure.
+  Port(Runtime& runtime, std::unique_ptr<Link> link, EngineConfig config, Duration linger,
+       Terminal& terminal);
+  ~Port();
+
+  const Link& link() const { return *link_; }
+
+  // May throw std::bad_alloc, and has then changed nothing. Polls once before it gives `again`.
+  [[nodiscard]] Posted post(const Address& peer, const Request& request);
+
+  // Ends an operation that has not begun to leave in Status::canceled. False if there is none.
+  bool cancel(const CompletionSink& sink, void* context) noexcept;
+
+  // Receives, runs timers and sends. Never blocks.
+  void poll() noexcept;
+  // For a caller that already has completions to hand out: sends what waits, and receives only if
+  // the last poll was a while ago.
+  void poll_lightly() noexcept;
+
+  // The peer has left the address vector. Later posts to its address reach whoever is there then.
+  void forget(const Address& peer) noexcept;
+
+  // Connections. The answer to connect() goes to the port's terminal; an accepted connection's
+  // traffic and events go to `terminal`. accept() gives false if the requester has gone.
+  void connect(const Address& listener, Bytes data);
+  [[nodiscard]] bool accept(const ConnectionRequest& request, Terminal& terminal, Bytes data);
+  void reject(const ConnectionRequest& request, Bytes data);
+
+  // Waits until the sink's operations have ended, and ends by force those that outlast the linger
+  // time. For a transmit context that closes before its endpoint.
+  void release(const CompletionSink& sink) noexcept;
+
+  // Ends the terminal's sessions, and waits for that: delivers what was injected or reported
+  // complete, ends other operations in Status::canceled, and tells the peers. For the port's own
+  // terminal it also refuses new sessions from then on. Afterwards the terminal is never called.
+  // To close an endpoint: silence its sinks, close its inboxes, call this.
+  void detach(Terminal& terminal) noexcept;
+
+  EndpointStatistics statistics() const;
+  std::optional<PeerStatistics> statistics(const Address& peer) const;
+  std::vector<Address> peers() const;
+
+ private:
+  friend class Helper;
+  friend class Runtime;
+  class Driver;
+
+  template <typename Condition>
+  void wait_for(Condition done, Time deadline) noexcept;
+  void progress(Time now) noexcept;
+  void flush() noexcept;
+  Time next_deadline() const;
+
+  Runtime& runtime_;
+  std::unique_ptr<Link> link_;
+  std::unique_ptr<Driver> driver_;
+  std::unique_ptr<Engine> engine_;
+  Duration linger_;
+  Time last_poll_{};
+  Time last_empty_{};    // Whatever waits in the link came after this.
+  bool polled_ = false;  // By the application, since the helper last looked.
+};
+
+}  // namespace rdl

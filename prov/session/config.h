@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/time.h"
+
+namespace rdl {
+
+enum class EndpointKind : std::uint8_t {
+  datagram,   // FI_EP_RDM: opens and accepts sessions at will.
+  connector,  // FI_EP_MSG, the active side: accepts none.
+  listener,   // FI_EP_MSG, the passive side and its accepted endpoints.
+};
+
+struct TransportConfig {
+  EndpointKind kind = EndpointKind::datagram;
+  // The only source of randomness: ids, cookies and nonces. It must never be used twice.
+  std::array<std::byte, 32> seed{};
+  std::vector<std::byte> key;    // Empty for plain text.
+  Duration peer_timeout = 120s;  // Zero for never.
+  // How long an acknowledgement may wait for a reply to ride on.
+  Duration ack_delay = 50us;
+  // Past this many sessions, only peers in the address vector may open one.
+  std::size_t stranger_limit = 131072;
+  std::size_t reassembly_limit = 64 * mebibyte;
+  // Where serials and stream offsets start. Only tests of wrap-around change it, on both sides.
+  std::uint64_t first_count = 0;
+};
+
+}  // namespace rdl

@@ -1,0 +1,2 @@
+librdl_core_a_SOURCES += \
+	prov/session/config.h
