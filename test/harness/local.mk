@@ -1,0 +1,26 @@
+# An entry of TESTS is a program or script, or a variant of one. A variant is named
+# PROGRAM.net or PROGRAM+WORD+WORD.net, and runs in a private network. The words:
+#
+#   lossN dupN reorderN mtuN bridgeN pair udp-only   the options of in-net
+#   fabric1.22 fabric2.6    that libfabric in place of the system's
+#   core                    FI_OFI_RDL_LINK=core
+#   limitN                  N seconds until SIGKILL, in place of 300
+#   any other word          an argument of the program
+#
+# To run one: make check TESTS=test/api/messages+loss10+fabric2.6.net
+TEST_EXTENSIONS = .net
+LOG_COMPILER = $(srcdir)/test/harness/run-test
+NET_LOG_COMPILER = $(LOG_COMPILER)
+harness_environment = RDL_SOURCE_DIR='$(abs_srcdir)' RDL_BUILD_DIR='$(abs_builddir)'
+AM_TESTS_ENVIRONMENT = export $(harness_environment); unset FI_PROVIDER_PATH;
+
+# Variants are names, not files.
+%.net: ;
+
+EXTRA_DIST += \
+	test/harness/common.sh \
+	test/harness/in-net \
+	test/harness/install-runtimes \
+	test/harness/on-host \
+	test/harness/run-test \
+	test/harness/with-fabric

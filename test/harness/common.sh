@@ -1,0 +1,35 @@
+# Sourced by the test scripts: where things are, and the rule for skipping.
+# shellcheck shell=bash
+
+harness=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+export RDL_SOURCE_DIR=${RDL_SOURCE_DIR:-${harness%/test/harness}}
+export RDL_BUILD_DIR=${RDL_BUILD_DIR:-$RDL_SOURCE_DIR/build}
+export RDL_CACHE_DIR=${RDL_CACHE_DIR:-${XDG_CACHE_HOME:-$HOME/.cache}/ofi-rdl}
+[[ :$PATH: == *:/usr/sbin:* ]] || PATH=$PATH:/usr/sbin:/sbin
+
+fail() {
+    echo "FAIL: $*" >&2
+    exit 1
+}
+
+# Ends a test that cannot run here. CI has everything, so there it is a failure.
+skip() {
+    [[ ${CI-} != true ]] || fail "CI must not skip: $*"
+    echo "SKIP: $*" >&2
+    exit 77
+}
+
+# need COMMAND DEBIAN-PACKAGE
+need() {
+    command -v "$1" >/dev/null || skip "$1 is missing (Debian: $2)"
+}
+
+# The folder of the conda-forge environment with that version of libfabric.
+runtime_prefix() {
+    echo "$RDL_CACHE_DIR/libfabric-$1"
+}
+
+need_runtime() {
+    [[ -e $(runtime_prefix "$1")/fabric-only/libfabric.so.1 ]] ||
+        skip "libfabric $1 is missing (install micromamba, then run ./quickstart setup)"
+}
