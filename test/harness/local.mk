@@ -17,6 +17,12 @@ AM_TESTS_ENVIRONMENT = export $(harness_environment); unset FI_PROVIDER_PATH;
 # Variants are names, not files.
 %.net: ;
 
+# The entries of TESTS that are worth their time under a sanitizer.
+SANITIZER_TESTS =
+check-sanitized:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(SANITIZER_TESTS)'
+.PHONY: check-sanitized
+
 EXTRA_DIST += \
 	test/harness/common.sh \
 	test/harness/in-net \
