@@ -1,6 +1,8 @@
 #include "link/core_device.h"
 
 #include <dirent.h>
+#include <ifaddrs.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdio>
@@ -35,6 +37,12 @@ std::string gid_index() {
   return std::to_string(setting ? std::strtol(setting, nullptr, 0) : 0);
 }
 
+// RoCE names the interface with its GIDs; IP over InfiniBand shares the device's parent.
+bool owns_interface(const std::string& device, const std::string& interface) {
+  return port_attribute(device, "gid_attrs/ndevs/0") == interface ||
+         access((devices_folder + device + "/device/net/" + interface).c_str(), F_OK) == 0;
+}
+
 }  // namespace
 
 std::string port_obstacle(std::string_view domain) {
@@ -55,6 +63,11 @@ std::string gid_obstacle(std::string_view domain) {
          " is unusable, because the port has no such GID: set FI_VERBS_GID_IDX to one that it has";
 }
 
+std::string device_obstacle(std::string_view domain) {
+  const std::string cause = port_obstacle(domain);
+  return cause.empty() ? gid_obstacle(domain) : cause;
+}
+
 std::string verbs_obstacles() {
   std::string causes;
   bool has_device = false;
@@ -63,11 +76,27 @@ std::string verbs_obstacles() {
   while (const dirent* entry = folder ? readdir(folder.get()) : nullptr) {
     if (entry->d_name[0] == '.') continue;
     has_device = true;
-    std::string cause = port_obstacle(entry->d_name);
-    if (cause.empty()) cause = gid_obstacle(entry->d_name);
+    const std::string cause = device_obstacle(entry->d_name);
     if (!cause.empty()) causes += (causes.empty() ? "" : "; ") + cause;
   }
   return has_device ? causes : "this host has no RDMA device";
+}
+
+bool device_has_address(std::string_view domain, const SocketAddress& host) {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return false;
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> list(first, freeifaddrs);
+  for (const ifaddrs* entry = first; entry; entry = entry->ifa_next) {
+    if (!entry->ifa_addr) continue;
+    std::optional<SocketAddress> address = SocketAddress::from_bytes(
+        {reinterpret_cast<const std::byte*>(entry->ifa_addr), sizeof(sockaddr_in6)});
+    if (!address) continue;
+    address->set_port(host.port());
+    if (address->canonical() == host.canonical()) {
+      return owns_interface(device_of(domain), entry->ifa_name);
+    }
+  }
+  return false;
 }
 
 }  // namespace rdl

@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "link/ip_address.h"
+
 // What the kernel says about RDMA devices. The verbs provider reports none of it: it leaves a
 // device out, or fails later without a reason.
 namespace rdl {
@@ -12,7 +14,13 @@ namespace rdl {
 std::string port_obstacle(std::string_view domain);
 std::string gid_obstacle(std::string_view domain);
 
+// The first of those two.
+std::string device_obstacle(std::string_view domain);
+
 // The same for every device, for when the verbs provider offers no domain.
 std::string verbs_obstacles();
+
+// Whether `host` is an IP address of that device's network interface.
+bool device_has_address(std::string_view domain, const SocketAddress& host);
 
 }  // namespace rdl

@@ -29,6 +29,9 @@ class Link : public DatagramSender {
   // Whether the link is usable while libfabric shuts down, which a core provider is not.
   virtual bool works_at_exit() const = 0;
 
+  // What the link knows against reaching that peer, for the text of an error.
+  virtual std::string trouble(const Address& /*peer*/) const { return {}; }
+
   // Empty while the link works. Afterwards the cause, for good.
   const std::string& failure() const { return failure_; }
 

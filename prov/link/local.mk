@@ -1,11 +1,29 @@
 librdl_provider_a_SOURCES += \
 	prov/link/core_device.cpp \
 	prov/link/core_device.h \
+	prov/link/core_endpoint.cpp \
+	prov/link/core_endpoint.h \
+	prov/link/core_handles.cpp \
+	prov/link/core_handles.h \
+	prov/link/core_inbox.cpp \
+	prov/link/core_inbox.h \
+	prov/link/core_link.cpp \
 	prov/link/core_link.h \
+	prov/link/core_network.h \
+	prov/link/core_outbox.cpp \
+	prov/link/core_outbox.h \
+	prov/link/core_query.cpp \
+	prov/link/core_query.h \
+	prov/link/core_scout.cpp \
+	prov/link/core_scout.h \
+	prov/link/core_udp.cpp \
+	prov/link/core_verbs.cpp \
+	prov/link/descriptor.h \
 	prov/link/ib_address.cpp \
 	prov/link/ib_address.h \
-	prov/link/descriptor.h \
 	prov/link/ip_address.cpp \
 	prov/link/ip_address.h \
+	prov/link/ip_route.cpp \
+	prov/link/ip_route.h \
 	prov/link/link.h \
 	prov/link/socket_link.h

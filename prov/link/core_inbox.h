@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "base/datagram.h"
+#include "link/core_endpoint.h"
+
+namespace rdl {
+
+// Keeps a core endpoint's receive queue full, and hands out what arrives.
+class CoreInbox {
+ public:
+  // The most datagrams that one receive() gives. Their buffers are not posted meanwhile.
+  static constexpr std::size_t batch_limit = 32;
+
+  static std::size_t memory_needed(const fi_info& info);
+
+  // Throws Failure.
+  CoreInbox(CoreEndpoint& endpoint, MutableBytes memory);
+
+  // Valid until the next call.
+  std::span<const Arrival> receive();
+
+ private:
+  void post(void* buffer);
+  bool read_completions();
+
+  CoreEndpoint& endpoint_;
+  std::size_t prefix_;
+  std::size_t buffer_size_;
+  std::size_t held_ = 0;
+  std::array<fi_cq_msg_entry, batch_limit> completions_{};
+  std::array<Arrival, batch_limit> arrivals_{};
+};
+
+}  // namespace rdl

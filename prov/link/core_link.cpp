@@ -1,0 +1,101 @@
+#include "link/core_link.h"
+
+#include <algorithm>
+#include <new>
+
+#include "link/core_handles.h"
+#include "link/core_inbox.h"
+#include "link/core_network.h"
+#include "link/core_outbox.h"
+
+namespace rdl {
+namespace {
+
+class CoreLink final : public Link {
+ public:
+  CoreLink(InfoPointer info, std::size_t inbox_size, std::size_t outbox_size,
+           decltype(udp_network)& make_network)
+      : endpoint_(std::move(info), inbox_size + outbox_size),
+        network_(make_network(endpoint_)),
+        inbox_(endpoint_, endpoint_.memory().first(inbox_size)),
+        outbox_(endpoint_, endpoint_.memory().last(outbox_size)),
+        handles_(endpoint_.addresses()) {}
+
+  std::span<const Arrival> receive() override {
+    const std::span<const Arrival> arrivals = inbox_.receive();
+    if (arrivals.empty()) outbox_.reap();
+    pass_on_fault();
+    return arrivals;
+  }
+
+  MutableBytes stage(std::size_t segment) override {
+    const MutableBytes room = outbox_.stage(segment);
+    pass_on_fault();
+    return room;
+  }
+
+  SendOutcome send(const Route& route, std::size_t length, std::size_t segment) override {
+    // The verbs provider would report an oversize datagram as sent.
+    if (std::min(length, segment) > endpoint_.info().ep_attr->max_msg_size) {
+      return {.too_big = true};
+    }
+    CoreHandle* handle = handles_.find(route.peer);
+    if (!handle) handle = make_handle(route.peer);
+    if (!handle) return {.bytes = length};
+
+    const std::size_t sent = outbox_.send(handle->address, length, segment);
+    handle->needed_until = outbox_.posted();
+    pass_on_fault();
+    return {.bytes = sent};
+  }
+
+  PathLimits path_limits(const Address& peer) override { return network_->path_limits(peer); }
+  LinkLimits limits() const override { return network_->limits(); }
+  Address name_toward(const Address& peer) override { return network_->name_toward(peer); }
+  std::string trouble(const Address& peer) const override { return network_->trouble(peer); }
+
+  int wait_descriptor() const override { return endpoint_.wait_descriptor(); }
+  bool prepare_wait() override { return endpoint_.prepare_wait(); }
+  Bytes name() const override { return endpoint_.name(); }
+  bool works_at_exit() const override { return false; }
+
+ private:
+  // Without a handle the datagrams are lost, and the protocol sends them again.
+  CoreHandle* make_handle(const Address& peer) {
+    try {
+      const Bytes name = network_->name_to_insert(peer);
+      if (name.empty()) return nullptr;
+      outbox_.reap();
+      return handles_.insert(peer, name, outbox_.completed());
+    } catch (const std::bad_alloc&) {
+      return nullptr;
+    }
+  }
+
+  void pass_on_fault() {
+    if (endpoint_.fault().empty() || !failure().empty()) [[likely]] {
+      return;
+    }
+    const std::string obstacle = network_->obstacle();
+    fail(endpoint_.fault() + (obstacle.empty() ? "" : "; ") + obstacle);
+  }
+
+  CoreEndpoint endpoint_;
+  std::unique_ptr<CoreNetwork> network_;
+  CoreInbox inbox_;
+  CoreOutbox outbox_;
+  CoreHandles handles_;
+};
+
+}  // namespace
+
+std::unique_ptr<Link> open_core_link(const CoreOptions& options) {
+  const bool udp = options.provider == CoreProvider::udp;
+  InfoPointer info = udp ? choose_udp_endpoint(options) : choose_verbs_endpoint(options);
+  const std::size_t inbox_size = CoreInbox::memory_needed(*info);
+  const std::size_t outbox_size = CoreOutbox::memory_needed(*info);
+  return std::make_unique<CoreLink>(std::move(info), inbox_size, outbox_size,
+                                    udp ? udp_network : verbs_network);
+}
+
+}  // namespace rdl
