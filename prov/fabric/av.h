@@ -1,0 +1,112 @@
+#pragma once
+
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/list.h"
+#include "fabric/address_store.h"
+#include "fabric/domain.h"
+
+namespace rdl {
+
+class AddressObserver : public ListHook<AddressObserver> {
+ public:
+  // The last name of this peer was removed. Called with the domain's lock held.
+  virtual void on_address_removed(const Address& peer) noexcept = 0;
+
+ protected:
+  ~AddressObserver() = default;
+};
+
+class AddressVector final : public Object {
+ public:
+  // Writes the type and map_addr back to `attributes`. Throws Failure.
+  AddressVector(Domain& domain, fi_av_attr& attributes, void* context);
+
+  fid_av* handle() { return &face_.c; }
+  Domain& domain() const { return *domain_; }
+  const AddressFormat& format() const { return format_; }
+
+  // For endpoints, which hold the domain's lock.
+
+  // Ignores the bits that name a receive context.
+  std::optional<Address> find(fi_addr_t address) {
+    const std::lock_guard guard(*store_);
+    if (!store_->table().holds(address & index_mask_)) return std::nullopt;
+    return store_->table().address_at(index_of(address));
+  }
+  // May be context_limit or more, if the program opened the vector with that many bits.
+  std::uint64_t context_of(fi_addr_t address) const {
+    return context_bits_ == 0 ? 0 : address >> (64 - context_bits_);
+  }
+  // What a completion reports: the user's id or the fi_addr_t. Empty for a stranger.
+  std::optional<fi_addr_t> source_of(const Address& peer);
+  bool contains(const Address& peer) { return source_of(peer).has_value(); }
+
+  void observe(AddressObserver& observer) { observers_.push_back(observer); }
+  static void unobserve(AddressObserver& observer) { Observers::remove(observer); }
+
+  // For the operation table. These take the lock, and throw Failure.
+
+  // The arguments that all insert calls share.
+  struct Batch {
+    std::size_t count = 0;
+    fi_addr_t* addresses = nullptr;
+    std::uint64_t flags = 0;
+    void* context = nullptr;
+  };
+  // Calls `name_at` with each position in turn, without the lock. If that throws Failure, only this
+  // position fails.
+  template <typename Source>
+  int insert(const Batch& batch, Source name_at) {
+    check(batch);
+    int inserted = 0;
+    for (std::size_t position = 0; position < batch.count; ++position) {
+      try {
+        insert_one(batch, position, name_at(position));
+        ++inserted;
+      } catch (...) {
+        fail_one(batch, position, -current_error());
+      }
+    }
+    return finish(batch, inserted);
+  }
+
+  // Removes what it can, and then throws if any address was not in the vector.
+  void remove(std::span<const fi_addr_t> addresses);
+  Name lookup(fi_addr_t address);
+  void set_user_id(fi_addr_t address, fi_addr_t user_id);
+
+  void bind(fid& other, std::uint64_t flags) override;
+
+ private:
+  using Index = AddressTable::Index;
+  using Observers = List<AddressObserver, AddressObserver>;
+
+  Index index_of(fi_addr_t address) const { return static_cast<Index>(address & index_mask_); }
+  void require_entry(fi_addr_t address);
+  void require_writable() const;
+  void check(const Batch& batch) const;
+  void insert_one(const Batch& batch, std::size_t position, const Name& name);
+  void fail_one(const Batch& batch, std::size_t position, int error) noexcept;
+  int finish(const Batch& batch, int inserted) noexcept;
+  void assign_user_id(Index index, fi_addr_t user_id);
+  fi_addr_t default_user_id(Index index) const;
+
+  Face<fid_av> face_;
+  Use<Domain> domain_;
+  AddressFormat format_;
+  std::uint64_t flags_;
+  unsigned context_bits_;
+  fi_addr_t index_mask_;
+  std::unique_ptr<AddressStore> store_;
+  std::vector<fi_addr_t> user_ids_;  // By index, as far as any was set. Never shared.
+  Use<EventQueue> events_;
+  Observers observers_;
+};
+
+extern fi_ops_av* const address_vector_ops;
+
+}  // namespace rdl

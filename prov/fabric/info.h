@@ -1,0 +1,14 @@
+#pragma once
+
+#include "fabric/libfabric.h"
+
+namespace rdl {
+
+// The provider's fi_getinfo.
+int get_info(std::uint32_t api_version, const char* node, const char* service, std::uint64_t flags,
+             const fi_info* hints, fi_info** result) noexcept;
+
+// For what fi_domain or fi_endpoint is given. Throws Failure, naming all that is not offered.
+void check_info(std::uint32_t api_version, const fi_info& info);
+
+}  // namespace rdl

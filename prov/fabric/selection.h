@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace rdl {
+
+// A provider to layer on.
+struct CoreChoice {
+  std::string core;       // "udp" or "verbs".
+  std::string prov_name;  // What to report. libfabric appends this provider's name.
+  bool hidden = false;    // By FI_PROVIDER, which names this provider alone.
+};
+
+struct Selection {
+  std::vector<CoreChoice> cores;  // Best first.
+  bool by_name = false;           // Whether the user asked for this provider.
+};
+
+// `hint` is the hints' prov_name and `filter` is FI_PROVIDER. Either may be null.
+Selection select_cores(const char* own_name, const char* hint, const char* filter);
+
+// The core in a prov_name that fi_getinfo gave. Throws Failure if it names none that we layer on.
+std::string core_of(const char* prov_name);
+
+}  // namespace rdl

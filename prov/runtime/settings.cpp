@@ -1,0 +1,137 @@
+#include "runtime/settings.h"
+
+#include <fcntl.h>
+
+#include <array>
+
+#include "link/descriptor.h"
+#include "runtime/spelling.h"
+
+namespace rdl {
+namespace {
+
+constexpr Duration longest_time = 365 * 24h;
+
+template <typename T>
+bool store_within(std::optional<T> value, T least, T most, T& into) {
+  if (!value || *value < least || *value > most) return false;
+  into = *value;
+  return true;
+}
+
+template <bool Settings::* field>
+bool parse_switch_into(std::string_view text, Settings& into) {
+  return store_within(parse_switch(text), false, true, into.*field);
+}
+
+bool parse_link(std::string_view text, Settings& into) {
+  const bool is_core = equal_ignoring_case(text, "core");
+  if (!is_core && !equal_ignoring_case(text, "socket")) return false;
+  into.link = is_core ? LinkKind::core : LinkKind::socket;
+  return true;
+}
+
+bool parse_peer_timeout(std::string_view text, Settings& into) {
+  const auto value = equal_ignoring_case(text, "never") ? Duration::zero() : parse_duration(text);
+  return store_within(value, Duration::zero(), longest_time, into.peer_timeout);
+}
+
+bool parse_linger(std::string_view text, Settings& into) {
+  return store_within(parse_duration(text), Duration::zero(), longest_time, into.linger);
+}
+
+bool parse_unexpected_limit(std::string_view text, Settings& into) {
+  return store_within<std::size_t>(parse_size(text), 0, mebibyte * mebibyte, into.unexpected_limit);
+}
+
+bool parse_socket_buffer(std::string_view text, Settings& into) {
+  return store_within(parse_size(text), 64 * kibibyte, 1024 * mebibyte, into.socket_buffer);
+}
+
+bool parse_key_file(std::string_view text, Settings& into) {
+  into.key_file = text;
+  return true;
+}
+
+constexpr const char* yes_or_no = "yes, no, on, off, true, false, 1 or 0";
+
+constexpr std::array settings{
+    Setting{"LINK", "What carries datagrams over udp: a socket of the provider's own, or the core",
+            "socket or core", "socket", parse_link},
+    Setting{"PEER_TIMEOUT", "How long a peer may stay silent before its operations fail",
+            "a time of up to 365d, such as 30, 30s, 500ms or 2min, or 0 for never", "120s",
+            parse_peer_timeout},
+    Setting{"LINGER", "How long fi_close may wait to deliver what was sent",
+            "a time from 0 to 365d, such as 30, 30s, 500ms or 2min", "10s", parse_linger},
+    Setting{"UNEXPECTED_LIMIT", "Memory per endpoint for messages that no receive has matched yet",
+            "a size from 0 to 1TiB, such as 65536, 64M or 64MiB", "64MiB", parse_unexpected_limit},
+    Setting{"SOCKET_BUFFER", "The send and receive buffer sizes that are asked of the kernel",
+            "a size from 64KiB to 1GiB, such as 212992, 4M or 4MiB", "4MiB", parse_socket_buffer},
+    Setting{"OFFLOAD", "Whether to use UDP segmentation and receive offload (GSO, GRO)", yes_or_no,
+            "yes", parse_switch_into<&Settings::offload>},
+    Setting{"HELPER_THREAD",
+            "Whether a thread acknowledges and resends while the program does not poll", yes_or_no,
+            "yes", parse_switch_into<&Settings::helper_thread>},
+    Setting{"KEY_FILE", "The secret with which every datagram is encrypted and authenticated",
+            "the path of a file that holds 16 to 4096 bytes", "", parse_key_file},
+    Setting{"STATS", "Whether each endpoint prints its counters on standard error when it closes",
+            yes_or_no, "no", parse_switch_into<&Settings::stats>},
+};
+
+std::string read_start_of(const std::string& path, std::size_t most, const std::string& action) {
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC), action.c_str());
+  std::string content(most, '\0');
+  std::size_t length = 0;
+  while (length < most) {
+    const ssize_t count = ::read(file.get(), &content[length], most - length);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw system_failure(action);
+    if (count > 0) length += static_cast<std::size_t>(count);
+  }
+  content.resize(length);
+  return content;
+}
+
+// Editors add these unasked. All line ends go, since a random key may itself end in one and must
+// still mean the same after another was added.
+std::string_view without_editor_marks(std::string_view content) {
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  if (content.starts_with(byte_order_mark)) content.remove_prefix(byte_order_mark.size());
+  return content.substr(0, content.find_last_not_of("\r\n") + 1);
+}
+
+}  // namespace
+
+void Setting::apply(std::string_view text, Settings& into) const {
+  if (trim(text).empty() || parse(trim(text), into)) return;
+  throw Failure(EINVAL,
+                variable() + "=\"" + std::string(text) + "\" is invalid: it accepts " + accepted);
+}
+
+std::span<const Setting> all_settings() { return settings; }
+
+Settings default_settings() {
+  Settings result;
+  for (const Setting& setting : settings) setting.apply(setting.default_text, result);
+  return result;
+}
+
+void load_key(Settings& into) {
+  if (into.key_file.empty()) return;
+  const std::string subject = std::string(setting_prefix) + "KEY_FILE=\"" + into.key_file + '"';
+  const std::size_t most_read = 2 * longest_key;
+  const std::string content = read_start_of(into.key_file, most_read, subject + " is unreadable");
+  const std::string_view key = without_editor_marks(content);
+
+  const auto refuse = [&](const std::string& fault) {
+    throw Failure(EINVAL, subject + " is " + fault + ": a key has " + std::to_string(shortest_key) +
+                              " to " + std::to_string(longest_key) + " bytes");
+  };
+  if (key.size() > longest_key || content.size() == most_read) refuse("too long");
+  if (trim(key).empty()) refuse("empty");
+  if (key.size() < shortest_key) refuse("too short, at " + std::to_string(key.size()) + " bytes");
+  const Bytes bytes = std::as_bytes(std::span(key));
+  into.key.assign(bytes.begin(), bytes.end());
+}
+
+}  // namespace rdl
