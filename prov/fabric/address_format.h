@@ -29,6 +29,7 @@ class AddressFormat {
  public:
   // FI_FORMAT_UNSPEC is the core's own format. Throws Failure for one that the core lacks.
   AddressFormat(std::string_view core, std::uint32_t addr_format);
+  static bool serves(std::string_view core, std::uint32_t addr_format);
 
   friend bool operator==(const AddressFormat&, const AddressFormat&) = default;
 
@@ -59,7 +60,7 @@ class AddressFormat {
  private:
   enum class Kind : std::uint8_t { ipv4, ipv6, either_ip, infiniband };
 
-  Kind kind_;
+  Kind kind_ = Kind::either_ip;
 };
 
 }  // namespace rdl

@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "fabric/address_segment.h"
 #include "fabric/address_table.h"
 
 namespace rdl {
@@ -15,12 +16,13 @@ class AddressStore {
     bool must_exist = false;
   };
 
+  static constexpr std::size_t least_shared_capacity = 65536;
+
   // Grows as needed.
-  AddressStore(AddressFormat format, std::size_t expected);
-  // Shared with this user's other processes on the host, and gone with the last of them. Its creator
-  // fixes its capacity. Throws Failure.
+  explicit AddressStore(AddressFormat format);
+  // Shared with this user's other processes on the host, and gone with the last of them. Its
+  // creator fixes its capacity. Throws Failure.
   AddressStore(AddressFormat format, std::size_t expected, const Sharing& sharing);
-  ~AddressStore();
 
   // These exclude other processes, not other threads.
   void lock() noexcept {
@@ -33,25 +35,21 @@ class AddressStore {
   AddressTable& table() { return table_; }
 
   // Throws Failure when there is no room.
-  AddressTable::Insertion insert(Bytes name);
+  AddressTable::Index insert(Bytes name);
 
   // Of a shared store: an array whose element i is the fi_addr_t of entry i.
   fi_addr_t* handles() const;
 
  private:
-  struct Unmap {
-    std::size_t size;
-    void operator()(std::byte* memory) const;
-  };
-  using Mapping = std::unique_ptr<std::byte, Unmap>;
-  class Shared;
+  struct Preamble;
 
-  static Mapping map(std::size_t size, int descriptor = -1);
+  Preamble& preamble() const;
+  AddressTable attach_shared(std::size_t capacity);
   void lock_shared() noexcept;
   void unlock_shared() noexcept;
 
   AddressFormat format_;
-  std::unique_ptr<Shared> shared_;
+  std::unique_ptr<SharedSegment> shared_;
   Mapping private_;
   AddressTable table_;
 };

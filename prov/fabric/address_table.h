@@ -32,13 +32,9 @@ class AddressTable {
   // After a process died in the middle of a change.
   void rebuild();
 
-  struct Insertion {
-    Index index;
-    bool is_new;
-  };
   // Takes the lowest free index, or adds a reference to the same name. Empty when full.
   // `name` must be valid in the table's format.
-  std::optional<Insertion> insert(Bytes name);
+  std::optional<Index> insert(Bytes name);
 
   // Drops a reference to an entry that exists. True if that was the last.
   bool release(Index index);
@@ -56,11 +52,12 @@ class AddressTable {
   // An index plus one, so that zeroed memory holds empty chains.
   using Link = std::uint32_t;
 
-  struct Header {
+  static constexpr std::uint32_t most_references = UINT32_MAX;
+
+  struct alignas(std::uint64_t) Header {
     std::uint32_t size;
     std::uint32_t reach;  // Entries from here on were never used.
-    std::uint32_t bucket_count;
-    std::uint32_t unused;
+    std::uint32_t bucket_mask;
   };
 
   struct Entry {
@@ -75,7 +72,6 @@ class AddressTable {
    public:
     static std::size_t words_for(std::size_t capacity);
 
-    FreeIndices() = default;
     FreeIndices(std::uint64_t* words, std::size_t capacity);
 
     void add(Index index);
@@ -93,9 +89,9 @@ class AddressTable {
 
   AddressFormat format_;
   Header* header_;
+  FreeIndices free_;
   std::span<Entry> entries_;
   std::span<Link> buckets_;
-  FreeIndices free_;
 };
 
 }  // namespace rdl

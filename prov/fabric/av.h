@@ -86,6 +86,7 @@ class AddressVector final : public Object {
   using Observers = List<AddressObserver, AddressObserver>;
 
   Index index_of(fi_addr_t address) const { return static_cast<Index>(address & index_mask_); }
+  bool release(Index index);
   void require_entry(fi_addr_t address);
   void require_writable() const;
   void check(const Batch& batch) const;

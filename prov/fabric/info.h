@@ -1,8 +1,14 @@
 #pragma once
 
+#include <string_view>
+
 #include "fabric/libfabric.h"
+#include "fabric/provider.h"
 
 namespace rdl {
+
+// Whether this plugin is the one that takes ofi_rxd's name.
+inline bool is_alias() { return std::string_view(identity.name) == "ofi_rxd"; }
 
 // The provider's fi_getinfo.
 int get_info(std::uint32_t api_version, const char* node, const char* service, std::uint64_t flags,

@@ -18,7 +18,12 @@ constexpr std::uint64_t receive_caps = message_caps | memory_caps | FI_RECV | FI
                                        FI_REMOTE_WRITE | FI_DIRECTED_RECV | FI_MULTI_RECV |
                                        FI_SOURCE | FI_SOURCE_ERR | FI_RMA_EVENT | FI_TRIGGER;
 constexpr std::uint64_t domain_caps = FI_LOCAL_COMM | FI_REMOTE_COMM | FI_SHARED_AV | FI_AV_USER_ID;
-constexpr std::uint64_t caps = transmit_caps | receive_caps | domain_caps;
+
+// Only connectionless endpoints are scalable.
+constexpr std::size_t contexts_of(fi_ep_type type) { return type == FI_EP_RDM ? context_limit : 1; }
+constexpr std::uint64_t caps_of(fi_ep_type type) {
+  return (transmit_caps | receive_caps | domain_caps) & ~(type == FI_EP_RDM ? 0 : FI_NAMED_RX_CTX);
+}
 
 constexpr std::uint64_t transmit_flags = FI_COMPLETION | FI_INJECT | FI_INJECT_COMPLETE |
                                          FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE |
@@ -41,7 +46,8 @@ constexpr std::uint32_t protocol_version = 1;
 inline std::size_t queue_size() { return EngineConfig{}.backlog_limit; }
 constexpr std::size_t largest_queue_size = posted_receive_limit;
 
-// The answer to acceptable hints, without names and addresses. `info` has all its attribute structs.
+// The answer to acceptable hints, without names and addresses. `info` has all its attribute
+// structs.
 void describe(fi_info& info, fi_ep_type type, std::uint32_t api_version, const fi_info& hints);
 
 }  // namespace rdl::offer

@@ -4,8 +4,7 @@
 #include <cstdio>
 
 #include "base/failure.h"
-#include "fabric/libfabric.h"
-#include "fabric/provider.h"
+#include "fabric/info.h"
 
 namespace rdl {
 namespace {
@@ -13,7 +12,7 @@ namespace {
 // libfabric names a variable after its provider, and the alias reads the same ones as the plugin.
 fi_provider& owner() {
   static fi_provider alias_owner{.name = "ofi_rdl"};
-  return std::string_view(identity.name) == alias_owner.name ? provider() : alias_owner;
+  return is_alias() ? alias_owner : provider();
 }
 
 // A program may ask many times over, and need hear each complaint only once.

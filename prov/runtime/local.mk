@@ -3,3 +3,9 @@ librdl_provider_a_SOURCES += \
 	prov/runtime/event_fd.h \
 	prov/runtime/port.h \
 	prov/runtime/runtime.h
+
+librdl_provider_a_SOURCES += \
+	prov/runtime/settings.cpp \
+	prov/runtime/settings.h \
+	prov/runtime/spelling.cpp \
+	prov/runtime/spelling.h

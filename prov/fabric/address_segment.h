@@ -1,0 +1,56 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "link/descriptor.h"
+
+namespace rdl {
+
+// Zeroed memory whose pages cost nothing until they are touched, or a view of a file.
+class Mapping {
+ public:
+  Mapping() = default;
+  // Throws Failure.
+  explicit Mapping(std::size_t size, int file = -1);
+
+  std::byte* data() const { return memory_.get(); }
+  std::size_t size() const { return memory_.get_deleter().size; }
+
+ private:
+  struct Unmap {
+    std::size_t size;
+    void operator()(std::byte* memory) const;
+  };
+
+  std::unique_ptr<std::byte, Unmap> memory_;
+};
+
+// Named memory that one user's processes share. It lasts as long as one of them has it open: what
+// crashed processes left behind counts as absent.
+class SharedSegment {
+ public:
+  // Other processes wait to open it until publish(). With a `size` of zero it must exist already.
+  // Throws Failure.
+  SharedSegment(std::string_view name, std::size_t size);
+  SharedSegment(const SharedSegment&) = delete;
+  SharedSegment& operator=(const SharedSegment&) = delete;
+  ~SharedSegment() { leave(); }
+
+  bool is_new() const { return is_new_; }
+  const Mapping& memory() const { return memory_; }
+  void publish();
+
+ private:
+  void enter(bool may_create);
+  void attach(std::size_t size);
+  void leave() noexcept;
+
+  std::string name_;
+  std::string path_;
+  Descriptor file_;
+  Mapping memory_;
+  bool is_new_ = false;
+};
+
+}  // namespace rdl

@@ -1,0 +1,68 @@
+#include "fabric/selection.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/failure.h"
+#include "runtime/spelling.h"
+
+namespace rdl {
+namespace {
+
+using Names = std::vector<std::string_view>;
+
+// In libfabric's order of preference.
+constexpr std::array<const char*, 2> known_cores{"verbs", "udp"};
+
+Names names_in(const char* list, std::string_view separator) {
+  return split(list ? list : "", separator);
+}
+
+bool holds(const Names& names, std::string_view name) {
+  return std::ranges::any_of(
+      names, [&](std::string_view candidate) { return equal_ignoring_case(candidate, name); });
+}
+
+// A hint is a stack of layers in any order, such as "udp;ofi_rdl", and exclusions such as "^udp".
+bool hint_allows(const Names& hint, const std::string& core) {
+  return !holds(hint, "^" + core) && std::ranges::all_of(hint, [&](std::string_view name) {
+    return name.starts_with('^') || equal_ignoring_case(name.substr(0, 4), "ofi_") ||
+           equal_ignoring_case(name, core);
+  });
+}
+
+}  // namespace
+
+Selection select_cores(const char* own_name, const char* hint, const char* filter) {
+  const Names hinted = names_in(hint, ";");
+  const Names wanted = filter && *filter == '^' ? Names{} : names_in(filter, ",");
+  const bool wanted_alone = holds(wanted, own_name);
+
+  Selection selection{.by_name = wanted_alone || holds(hinted, own_name)};
+  for (const std::string core : known_cores) {
+    const bool pair_wanted = holds(wanted, core + ";" + own_name);
+    const bool core_wanted = pair_wanted || holds(wanted, core);
+    if (!hint_allows(hinted, core) || !(wanted.empty() || core_wanted || wanted_alone)) continue;
+    selection.by_name = selection.by_name || pair_wanted;
+
+    // FI_PROVIDER=ofi_rdl hides every core, and passes only names that start with "ofi_rdl;".
+    const bool hidden = wanted_alone && !core_wanted;
+    selection.cores.push_back({.core = core,
+                               .prov_name = hidden ? own_name + (";" + core) : core,
+                               .hidden = hidden,
+                               .by_name = core_wanted || holds(hinted, core)});
+  }
+  return selection;
+}
+
+std::string core_of(const char* prov_name) {
+  const Names layers = names_in(prov_name, ";");
+  for (const char* core : known_cores) {
+    if (holds(layers, core)) return core;
+  }
+  throw Failure(ENODATA, "prov_name \"" + std::string(prov_name ? prov_name : "") +
+                             "\" names neither udp nor verbs: pass what fi_getinfo gave");
+}
+
+}  // namespace rdl
