@@ -1,0 +1,46 @@
+EXTRA_PROGRAMS += test/bench/rdl-measure test/bench/count-calls.so
+bench_programs = test/bench/rdl-measure test/bench/count-calls.so
+CLEANFILES += $(bench_programs)
+
+test_bench_rdl_measure_SOURCES = \
+	test/bench/measure/buffers.h \
+	test/bench/measure/call_counts.h \
+	test/bench/measure/endpoint.cpp \
+	test/bench/measure/endpoint.h \
+	test/bench/measure/latency.cpp \
+	test/bench/measure/main.cpp \
+	test/bench/measure/measurements.h \
+	test/bench/measure/one_sided.cpp \
+	test/bench/measure/options.cpp \
+	test/bench/measure/options.h \
+	test/bench/measure/ping_pong.cpp \
+	test/bench/measure/ping_pong.h \
+	test/bench/measure/record.h \
+	test/bench/measure/round_trips.h \
+	test/bench/measure/scale.cpp \
+	test/bench/measure/sockets.cpp \
+	test/bench/measure/stream.cpp \
+	test/bench/measure/system.cpp \
+	test/bench/measure/system.h \
+	test/bench/measure/team.cpp \
+	test/bench/measure/team.h \
+	test/bench/measure/window.h
+test_bench_rdl_measure_LDADD = $(FABRIC_LIBS)
+
+test_bench_count_calls_so_SOURCES = test/bench/measure/count_calls.c
+test_bench_count_calls_so_CFLAGS = $(AM_CFLAGS) -D_GNU_SOURCE -fPIC
+test_bench_count_calls_so_LDFLAGS = -shared
+
+# make bench BENCH='latency bandwidth --only rdl,tcp'; test/bench/run --help has the rest.
+bench: all $(bench_programs)
+	set -f; $(harness_environment) $(srcdir)/test/bench/run $(BENCH)
+.PHONY: bench
+
+EXTRA_DIST += \
+	test/bench/driver/model.py \
+	test/bench/driver/plot.py \
+	test/bench/driver/results.py \
+	test/bench/driver/rows.py \
+	test/bench/driver/runner.py \
+	test/bench/driver/table.py \
+	test/bench/run

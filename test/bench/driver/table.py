@@ -1,0 +1,40 @@
+"""The table of results, for a terminal or as Markdown."""
+
+COLUMNS = {"tcp": "tcp", "rxd": "ofi_rxd", "bare-udp": "bare UDP", "bare-tcp": "bare TCP"}
+
+
+def number(value):
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 4):.3g}"
+
+
+def cells_of(row, columns):
+    unit, target = row["unit"], row["target"]
+    ratio = goal = verdict = ""
+    if row["ratio"] is not None:
+        ratio = f"{number(row['ratio'])}x {row['versus']}"
+    if target:
+        goal = f"{target['relation']} {target['bound']:g}{'x' if row['versus'] else ''}"
+        verdict = {True: "met", False: "UNMET", None: "not measured"}[row["met"]]
+    others = [number(row["others"][name]) if name in row["others"] else "" for name in columns]
+    title = row["title"] + (f", {unit}" if unit not in ("", "x") else "")
+    return [title, number(row["ours"]), *others, ratio, goal, verdict]
+
+
+def grid(rows):
+    columns = [name for name in COLUMNS if any(name in row["others"] for row in rows)]
+    head = ["Measure", "ofi_rdl", *(COLUMNS[name] for name in columns), "Ratio", "Target", "Result"]
+    return [head, *(cells_of(row, columns) for row in rows)]
+
+
+def as_text(rows):
+    lines = [[name, *line] for name, line in zip(["Row", *(row["name"] for row in rows)], grid(rows))]
+    widths = [max(map(len, column)) for column in zip(*lines)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def as_markdown(rows):
+    head, *body = grid(rows)
+    lines = [head, ["---"] * len(head), *body]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)

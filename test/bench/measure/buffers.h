@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+using Bytes = std::span<std::byte>;
+
+// Operations in flight, each with a buffer of its own.
+constexpr std::size_t window = 64;
+
+// Separate buffers that are aligned to cache lines, and already paged in.
+class Buffers {
+ public:
+  Buffers(std::size_t count, std::size_t size)
+      : size_(size),
+        lines_each_((size + sizeof(Line) - 1) / sizeof(Line)),
+        lines_(count * lines_each_) {}
+
+  Bytes all() { return std::as_writable_bytes(std::span(lines_)); }
+  std::size_t offset_of(std::size_t index) const { return index * lines_each_ * sizeof(Line); }
+  Bytes operator[](std::size_t index) { return all().subspan(offset_of(index), size_); }
+
+ private:
+  struct alignas(64) Line {
+    std::byte first{1};
+  };
+
+  std::size_t size_;
+  std::size_t lines_each_;
+  std::vector<Line> lines_;
+};
+
+// A payload differs at every position and for every seed. It starts with its seed.
+inline std::uint64_t payload_word(std::uint64_t seed, std::size_t offset) {
+  return seed + offset * 0x9e3779b97f4a7c15 * (2 * seed + 1);
+}
+
+// Whole words go first, with a constant length that the compiler can turn into plain moves.
+template <typename Visit>
+void for_each_word(Bytes bytes, std::uint64_t seed, Visit visit) {
+  const std::size_t whole = bytes.size() - bytes.size() % sizeof seed;
+  for (std::size_t offset = 0; offset < whole; offset += sizeof seed)
+    visit(offset, payload_word(seed, offset), sizeof seed);
+  if (whole < bytes.size()) visit(whole, payload_word(seed, whole), bytes.size() - whole);
+}
+
+inline void fill(Bytes bytes, std::uint64_t seed) {
+  for_each_word(bytes, seed, [&](std::size_t offset, std::uint64_t word, std::size_t length) {
+    std::memcpy(&bytes[offset], &word, length);
+  });
+}
+
+inline void verify(Bytes bytes, std::uint64_t seed) {
+  bool right = true;
+  for_each_word(bytes, seed, [&](std::size_t offset, std::uint64_t word, std::size_t length) {
+    right = right && std::memcmp(&bytes[offset], &word, length) == 0;
+  });
+  if (!right) throw std::runtime_error("wrong payload in message " + std::to_string(seed));
+}
+
+}  // namespace bench

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace bench {
+
+struct Options {
+  std::string kind;
+  std::string provider = "udp;ofi_rdl";
+  std::vector<std::size_t> sizes{8};
+  double seconds = 1;
+  unsigned senders = 1;
+  std::size_t count = 1000;
+  bool verify = false;
+  bool hosts = false;
+  bool sleep = false;
+  bool thread_safe = false;
+  bool beside_tcp = false;
+
+  std::size_t size() const { return sizes.front(); }
+  double warm_up_seconds() const { return seconds / 4; }
+};
+
+extern const char* const usage;
+
+// Throws std::invalid_argument.
+Options parse_options(const std::vector<std::string>& arguments);
+
+}  // namespace bench

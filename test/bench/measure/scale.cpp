@@ -1,0 +1,152 @@
+// What many addresses and many peers cost.
+#include <arpa/inet.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <list>
+#include <stdexcept>
+
+#include "bench/measure/measurements.h"
+#include "bench/measure/ping_pong.h"
+
+namespace bench {
+namespace {
+
+// Polling a queue may visit all of its endpoints, so the crowd is cut into domains of this size.
+constexpr std::size_t group_size = 100;
+constexpr std::uint64_t greeting_tag = data_tag + 1;
+
+void prepare_to_measure_memory() {
+  checked(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0), "prctl");  // Huge pages would round growth up.
+  rlimit descriptors{};
+  checked(getrlimit(RLIMIT_NOFILE, &descriptors), "getrlimit");
+  descriptors.rlim_cur = descriptors.rlim_max;
+  checked(setrlimit(RLIMIT_NOFILE, &descriptors), "setrlimit");
+}
+
+// Endpoints that each send one message to rank 0, and then keep still.
+class Group {
+ public:
+  Group(const Options& options, const Team& team)
+      : domain_(options, team.host_of(team.rank()), {.yields = true}) {
+    std::uint64_t greeting = 0;
+    const iovec bytes{&greeting, sizeof greeting};
+    const fi_msg_tagged message{&bytes, nullptr, 1, domain_.insert(team.notice(0)), greeting_tag};
+    const std::uint64_t flags = FI_COMPLETION | FI_TRANSMIT_COMPLETE;
+    std::size_t completed = 0;
+    while (endpoints_.size() < group_size) {
+      fid_ep* ep = endpoints_.emplace_back(domain_.open_endpoint()).get();
+      while (!accepted(fi_tsendmsg(ep, &message, flags), "fi_tsendmsg"))
+        completed += domain_.poll().size();
+      while (completed < endpoints_.size()) completed += domain_.poll().size();
+    }
+  }
+
+ private:
+  Domain domain_;
+  std::vector<Owned<fid_ep>> endpoints_;
+};
+
+// The first group pays for what is allocated only once, so both sides leave it out of the count.
+[[noreturn]] void run_crowd(const Options& options, const Team& team, std::size_t groups) {
+  while (team.shared().senders_finished == 0) usleep(50'000);
+  std::list<Group> crowd;
+  crowd.emplace_back(options, team);
+  const double before = resident_bytes();
+  while (crowd.size() <= groups) crowd.emplace_back(options, team);
+  team.notice(1).resident_bytes = resident_bytes() - before;
+  ++team.shared().senders_finished;
+  for (;;) pause();
+}
+
+// Returns the growth in memory.
+double greet_crowd(const Team& team, Endpoint& endpoint, std::size_t peers) {
+  Buffers greeting(1, 8);
+  double before = 0;
+  ++team.shared().senders_finished;
+  for (std::size_t greeted = 0; greeted < group_size + peers; ++greeted) {
+    if (greeted == group_size) before = resident_bytes();
+    endpoint.receive(greeting[0], nullptr, greeting_tag);
+    while (endpoint.poll().empty()) continue;
+  }
+  while (team.shared().senders_finished < 2) endpoint.poll();
+  return resident_bytes() - before;
+}
+
+sockaddr_in numbered_address(std::size_t number) {
+  constexpr std::size_t ports = 64;
+  return {.sin_family = AF_INET,
+          .sin_port = htons(static_cast<std::uint16_t>(5000 + number % ports)),
+          .sin_addr = {htonl(static_cast<std::uint32_t>(INADDR_LOOPBACK + number / ports))}};
+}
+
+template <typename Call>
+double nanoseconds_each(std::size_t count, Call call) {
+  const double before = seconds_now();
+  for (std::size_t i = 0; i < count; ++i) call(i);
+  return (seconds_now() - before) / static_cast<double>(count) * 1e9;
+}
+
+}  // namespace
+
+void measure_idle(const Options& options) {
+  prepare_to_measure_memory();
+  const std::size_t groups = (options.count + group_size - 1) / group_size;
+  const std::size_t peers = groups * group_size;
+  Team team(options, 2);
+  if (!team.leads() && Team::fork_follower()) run_crowd(options, team, groups);
+
+  Endpoint endpoint(options, team);
+  PingPong game(options, team, endpoint);
+  const double before = game.median_us();
+  const double growth = team.leads() ? greet_crowd(team, endpoint, peers) : 0;
+  team.barrier([&] {
+    endpoint.poll();
+    usleep(1000);
+  });
+  const double after = game.median_us();
+  if (team.leads())
+    Record()
+        .add("before_us", before)
+        .add("after_us", after)
+        .add("growth", after / before)
+        .add("bytes_per_peer", growth / static_cast<double>(peers))
+        .add("kib_per_endpoint", team.notice(1).resident_bytes / static_cast<double>(peers) / 1024);
+  endpoint.finish();
+}
+
+void measure_av(const Options& options) {
+  prepare_to_measure_memory();
+  const Team team(options, 1);
+  std::vector<fi_addr_t> handles(options.count, FI_ADDR_NOTAVAIL);
+  Domain domain(options, team.host_of(0), {});
+
+  const double before = resident_bytes();
+  const double insert_ns = nanoseconds_each(options.count, [&](std::size_t i) {
+    const sockaddr_in address = numbered_address(i);
+    if (fi_av_insert(domain.av(), &address, 1, &handles[i], 0, nullptr) != 1)
+      throw std::runtime_error("fi_av_insert failed");
+  });
+  const double growth = resident_bytes() - before;
+  const double lookup_ns = nanoseconds_each(options.count, [&](std::size_t i) {
+    const sockaddr_in expected = numbered_address(i);
+    sockaddr_in found{};
+    std::size_t length = sizeof found;
+    require(fi_av_lookup(domain.av(), handles[i], &found, &length), "fi_av_lookup");
+    if (found.sin_port != expected.sin_port || found.sin_addr.s_addr != expected.sin_addr.s_addr)
+      throw std::runtime_error("fi_av_lookup returned a wrong address");
+  });
+  const double remove_ns = nanoseconds_each(options.count, [&](std::size_t i) {
+    require(fi_av_remove(domain.av(), &handles[i], 1, 0), "fi_av_remove");
+  });
+  Record()
+      .add("bytes_per_entry", growth / static_cast<double>(options.count))
+      .add("insert_ns", insert_ns)
+      .add("lookup_ns", lookup_ns)
+      .add("remove_ns", remove_ns)
+      .add("cycle_ns", insert_ns + lookup_ns + remove_ns);
+  Team::finish();
+}
+
+}  // namespace bench

@@ -1,0 +1,41 @@
+#include "bench/measure/system.h"
+
+#include <ctime>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace bench {
+
+double cpu_seconds() {
+  timespec time{};
+  checked(clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &time), "clock_gettime");
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
+}
+
+double resident_bytes() {
+  // Unlike the counters in status and statm, this one is exact.
+  std::ifstream file("/proc/self/smaps_rollup");
+  double kibibytes = 0;
+  for (std::string word; file >> word;)
+    if (word == "Anonymous:" && file >> kibibytes) return kibibytes * 1024;
+  throw std::runtime_error("cannot read /proc/self/smaps_rollup");
+}
+
+double packets_sent() {
+  constexpr int sent_packets_column = 10;
+  std::ifstream file("/proc/self/net/dev");
+  double total = 0;
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t colon = line.find(':');
+    if (colon == std::string::npos) continue;
+    std::istringstream columns(line.substr(colon + 1));
+    double value = 0;
+    for (int column = 0; column < sent_packets_column; ++column) columns >> value;
+    total += value;
+  }
+  return total;
+}
+
+}  // namespace bench

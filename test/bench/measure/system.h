@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cerrno>
+#include <chrono>
+#include <system_error>
+
+namespace bench {
+
+inline double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+// Passes on the result of a system call, or throws its error.
+template <typename Result>
+Result checked(Result result, const char* action) {
+  if (result < 0) throw std::system_error(errno, std::generic_category(), action);
+  return result;
+}
+
+// Of all threads of this process, in the kernel too.
+double cpu_seconds();
+
+// Resident memory that no file backs.
+double resident_bytes();
+
+// Packets that this network namespace has sent. An offloaded batch counts once.
+double packets_sent();
+
+}  // namespace bench

@@ -1,0 +1,95 @@
+#include "bench/measure/team.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <new>
+#include <string_view>
+
+#include "bench/measure/system.h"
+
+namespace bench {
+namespace {
+
+[[noreturn]] void give_up(std::string_view message) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(EXIT_FAILURE);
+}
+
+void on_child(int, siginfo_t* child, void*) {
+  if (child->si_code != CLD_EXITED) give_up("rdl-measure: a peer process crashed\n");
+  if (child->si_status != 0) _exit(EXIT_FAILURE);  // It has said why.
+}
+
+void watch_over_team(const Options& options) {
+  struct sigaction action{};
+  action.sa_sigaction = on_child;
+  action.sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP;
+  checked(sigaction(SIGCHLD, &action, nullptr), "sigaction");
+  std::signal(SIGALRM, [](int) { give_up("rdl-measure: no result within the time limit\n"); });
+  alarm(
+      static_cast<unsigned>(60 + 8 * options.seconds * static_cast<double>(options.sizes.size())));
+}
+
+void pin(unsigned rank) {
+  cpu_set_t set;
+  checked(sched_getaffinity(0, sizeof set, &set), "sched_getaffinity");
+  std::vector<std::size_t> allowed;
+  for (std::size_t cpu = 0; cpu < CPU_SETSIZE; ++cpu)
+    if (CPU_ISSET(cpu, &set)) allowed.push_back(cpu);
+  const std::size_t others = allowed.size() - 1;
+  const std::size_t chosen = allowed[rank == 0 || others == 0 ? 0 : 1 + (rank - 1) % others];
+  CPU_ZERO(&set);
+  CPU_SET(chosen, &set);
+  checked(sched_setaffinity(0, sizeof set, &set), "sched_setaffinity");
+}
+
+void enter_host(unsigned rank) {
+  const char* path = rank == 0 ? "/run/netns/host1" : "/run/netns/host2";
+  const int fd = checked(open(path, O_RDONLY | O_CLOEXEC), "--hosts needs the hosts of in-net");
+  checked(setns(fd, CLONE_NEWNET), "setns");
+  close(fd);
+}
+
+Shared* map_shared() {
+  void* memory =
+      mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::bad_alloc();
+  return new (memory) Shared{};
+}
+
+}  // namespace
+
+Team::Team(const Options& options, unsigned size)
+    : shared_(map_shared()), size_(size), on_hosts_(options.hosts) {
+  watch_over_team(options);
+  for (unsigned rank = 1; rank < size && leads(); ++rank)
+    if (fork_follower()) rank_ = rank;
+  pin(rank_);
+  if (on_hosts_) enter_host(rank_);
+}
+
+const char* Team::host_of(unsigned rank) const {
+  if (!on_hosts_) return "127.0.0.1";
+  return rank == 0 ? "10.77.0.1" : "10.77.0.2";
+}
+
+bool Team::fork_follower() {
+  const pid_t parent = getpid();
+  if (checked(fork(), "fork") != 0) return false;
+  checked(prctl(PR_SET_PDEATHSIG, SIGKILL), "prctl");
+  if (getppid() != parent) _exit(EXIT_FAILURE);
+  return true;
+}
+
+void Team::finish() {
+  std::signal(SIGCHLD, SIG_DFL);
+  std::signal(SIGALRM, [](int) { _exit(EXIT_SUCCESS); });
+  alarm(1);
+}
+
+}  // namespace bench
