@@ -2,6 +2,7 @@
 
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
+#include <rdma/fi_ext_rdl.h>
 
 #include <cstring>
 #include <stdexcept>
@@ -128,7 +129,16 @@ void Endpoint::barrier() {
   team_.barrier([this] { poll(); });
 }
 
-void Endpoint::publish_traffic() {}
+void Endpoint::publish_traffic() {
+  void* extension = nullptr;
+  if (fi_open_ops(&ep_->fid, FI_RDL_STATS_OPS, 0, &extension, nullptr) != 0) return;
+  fi_rdl_ep_stats stats{};
+  require(static_cast<fi_rdl_ops_stats*>(extension)->ep_stats(&ep_->fid, &stats, sizeof stats),
+          "ep_stats");
+  Notice& notice = team_.notice(team_.rank());
+  notice.bytes_sent = static_cast<double>(stats.bytes_sent);
+  notice.bytes_resent = static_cast<double>(stats.bytes_resent);
+}
 
 void Endpoint::finish() {
   if (team_.leads()) Team::finish();
