@@ -1,5 +1,5 @@
 EXTRA_PROGRAMS += test/bench/rdl-measure test/bench/count-calls.so
-bench_programs = test/bench/rdl-measure test/bench/count-calls.so
+bench_programs = test/bench/rdl-measure test/bench/count-calls.so test/bench/all-to-all
 CLEANFILES += $(bench_programs)
 
 test_bench_rdl_measure_SOURCES = \
@@ -31,16 +31,21 @@ test_bench_count_calls_so_SOURCES = test/bench/measure/count_calls.c
 test_bench_count_calls_so_CFLAGS = $(AM_CFLAGS) -D_GNU_SOURCE -fPIC
 test_bench_count_calls_so_LDFLAGS = -shared
 
+test/bench/all-to-all: test/bench/all_to_all.c
+	$(AM_V_CCLD)$(call compile_for_mpi,openmpi)
+
 # make bench BENCH='latency bandwidth --only rdl,tcp'; test/bench/run --help has the rest.
 bench: all $(bench_programs)
 	set -f; $(harness_environment) $(srcdir)/test/bench/run $(BENCH)
 .PHONY: bench
 
 EXTRA_DIST += \
+	test/bench/all_to_all.c \
 	test/bench/driver/model.py \
 	test/bench/driver/plot.py \
 	test/bench/driver/results.py \
 	test/bench/driver/rows.py \
 	test/bench/driver/runner.py \
 	test/bench/driver/table.py \
+	test/bench/netpipe \
 	test/bench/run

@@ -1,0 +1,43 @@
+mpi_test_sources = \
+	test/mpi/check.c \
+	test/mpi/check.h \
+	test/mpi/collectives.c \
+	test/mpi/main.c \
+	test/mpi/one_sided.c \
+	test/mpi/point_to_point.c \
+	test/mpi/threads.c
+mpi_test_programs = test/mpi/mpi-test-openmpi test/mpi/mpi-test-mpich
+
+# $(call compile_for_mpi,openmpi or mpich) is the recipe of an MPI program.
+compile_for_mpi = $(MKDIR_P) $(@D) && $(srcdir)/test/mpi/compile $(1) $(CC) -I$(srcdir)/test \
+	-pthread $(WARNING_FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^)
+
+$(mpi_test_programs): test/mpi/mpi-test-%: $(mpi_test_sources)
+	$(AM_V_CCLD)$(call compile_for_mpi,$*)
+
+mpi_flavours = openmpi-mtl openmpi-btl mpich
+
+# An MPI library cannot load a plugin that was built with a sanitizer.
+if !SANITIZED
+check_SCRIPTS += $(mpi_test_programs)
+TESTS += \
+	$(mpi_flavours:%=test/mpi/suite+%+2.net) \
+	$(mpi_flavours:%=test/mpi/suite+%+8.net) \
+	$(mpi_flavours:%=test/mpi/suite+%+2+loss10+udp-only.net) \
+	$(mpi_flavours:%=test/mpi/suite+%+8+loss2+udp-only.net) \
+	test/mpi/suite+openmpi-mtl+16+hosts+bridge16+loss2+udp-only.net \
+	test/mpi/suite+mpich+16+hosts+bridge16+loss2+udp-only.net \
+	test/mpi/netpipe+integrity.net \
+	test/mpi/netpipe+synchronous.net \
+	test/mpi/netpipe+integrity+loss2+udp-only.net \
+	test/mpi/netpipe+synchronous+loss2+udp-only.net
+endif
+
+CLEANFILES += $(mpi_test_programs)
+EXTRA_DIST += \
+	$(mpi_test_sources) \
+	test/mpi/compile \
+	test/mpi/job.sh \
+	test/mpi/launch \
+	test/mpi/netpipe \
+	test/mpi/suite

@@ -40,8 +40,8 @@ def all_to_all_command(experiment, setup, seconds):
             "openmpi-mtl", ranks, BUILD / "test/bench/all-to-all", size, str(seconds)]
 
 
-def netpipe_command(_experiment, setup, _seconds):
-    return [SOURCE / "test/bench/netpipe", setup.provider]
+def netpipe_command(_experiment, setup, seconds):
+    return [SOURCE / "test/bench/netpipe", setup.provider, str(seconds)]
 
 
 PROGRAMS = {
