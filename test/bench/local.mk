@@ -37,10 +37,19 @@ test/bench/all-to-all: test/bench/all_to_all.c
 # make bench BENCH='latency bandwidth --only rdl,tcp'; test/bench/run --help has the rest.
 bench: all $(bench_programs)
 	set -f; $(harness_environment) $(srcdir)/test/bench/run $(BENCH)
-.PHONY: bench
+
+bench-publish:
+	$(harness_environment) $(srcdir)/test/bench/publish
+.PHONY: bench bench-publish
+
+if !SANITIZED
+check_SCRIPTS += $(bench_programs)
+TESTS += test/bench/smoke
+endif
 
 EXTRA_DIST += \
 	test/bench/all_to_all.c \
+	test/bench/demo \
 	test/bench/driver/model.py \
 	test/bench/driver/plot.py \
 	test/bench/driver/results.py \
@@ -48,4 +57,6 @@ EXTRA_DIST += \
 	test/bench/driver/runner.py \
 	test/bench/driver/table.py \
 	test/bench/netpipe \
-	test/bench/run
+	test/bench/publish \
+	test/bench/run \
+	test/bench/smoke

@@ -23,10 +23,17 @@ check-sanitized:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS='$(SANITIZER_TESTS)'
 .PHONY: check-sanitized
 
+TESTS += test/harness/exports test/harness/faults test/harness/layers
+
 EXTRA_DIST += \
+	quickstart \
 	test/harness/common.sh \
+	test/harness/exports \
+	test/harness/faults \
 	test/harness/in-net \
+	test/harness/install-packages \
 	test/harness/install-runtimes \
+	test/harness/layers \
 	test/harness/on-host \
 	test/harness/run-test \
 	test/harness/with-fabric
