@@ -5,6 +5,7 @@
 
 #include "bench/measure/call_counts.h"
 
+// NOLINTBEGIN(misc-use-internal-linkage): the dynamic linker looks these names up.
 struct CallCounts rdl_call_counts;
 
 // Pointers are passed on untouched, so void* stands for all their types.
@@ -40,3 +41,4 @@ ALLOCATE(void*, aligned_alloc, (size_t a, size_t b), (a, b))
 ALLOCATE(int, posix_memalign, (void** a, size_t b, size_t c), (a, b, c))
 COUNTED(clock_reads, 1, int, clock_gettime, (int a, void* b), (a, b))
 // clang-format on
+// NOLINTEND(misc-use-internal-linkage)

@@ -72,7 +72,7 @@ Owned<fid_ep> Domain::open_endpoint() {
   return ep;
 }
 
-fi_addr_t Domain::insert(const Notice& peer) {
+fi_addr_t Domain::insert(const Notice& peer) const {
   fi_addr_t address = FI_ADDR_NOTAVAIL;
   if (fi_av_insert(av(), peer.name.data(), 1, &address, 0, nullptr) != 1)
     throw std::runtime_error("fi_av_insert failed");
@@ -120,7 +120,7 @@ Endpoint::Endpoint(const Options& options, Team& team, Needs needs)
   for (unsigned rank = 2; team.leads() && rank < team.size(); ++rank) insert(team.notice(rank));
 }
 
-void Endpoint::receive(Bytes bytes, void* context, std::uint64_t tag) {
+void Endpoint::receive(Bytes bytes, void* context, std::uint64_t tag) const {
   require(fi_trecv(ep(), bytes.data(), bytes.size(), nullptr, FI_ADDR_UNSPEC, tag, 0, context),
           "fi_trecv");
 }

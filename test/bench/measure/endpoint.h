@@ -47,7 +47,7 @@ class Domain {
   std::uint64_t polls() const { return polls_; }
 
   Owned<fid_ep> open_endpoint();
-  fi_addr_t insert(const Notice& peer);
+  fi_addr_t insert(const Notice& peer) const;
   Owned<fid_mr> expose(Bytes bytes, Notice& notice);
 
   // Valid until the next poll. Throws on an error entry.
@@ -78,11 +78,11 @@ class Endpoint : public Domain {
   // Rank 1 for rank 0, and rank 0 for the others.
   fi_addr_t peer() const { return peer_; }
 
-  bool try_send(Bytes bytes, void* context, std::uint64_t tag = data_tag) {
+  bool try_send(Bytes bytes, void* context, std::uint64_t tag = data_tag) const {
     return accepted(fi_tsend(ep(), bytes.data(), bytes.size(), nullptr, peer_, tag, context),
                     "fi_tsend");
   }
-  void receive(Bytes bytes, void* context, std::uint64_t tag = data_tag);
+  void receive(Bytes bytes, void* context, std::uint64_t tag = data_tag) const;
 
   // Keeps making progress, and drops the completions.
   void barrier();
