@@ -32,6 +32,7 @@ include prov/doctor/local.mk
 include man/local.mk
 include test/harness/local.mk
 include test/unit/local.mk
+include test/unit/fabric/local.mk
 include test/sim/local.mk
 include test/fuzz/local.mk
 include test/api/local.mk

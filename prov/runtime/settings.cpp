@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
 
 #include "link/descriptor.h"
@@ -100,6 +101,12 @@ std::string_view without_editor_marks(std::string_view content) {
   return content.substr(0, content.find_last_not_of("\r\n") + 1);
 }
 
+// Far too regular for a random key: a byte order mark, and a zero in each of seven characters.
+bool is_utf16(std::string_view content) {
+  const bool has_mark = content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff");
+  return has_mark && std::ranges::count(content.substr(0, shortest_key), '\0') >= 7;
+}
+
 }  // namespace
 
 void Setting::apply(std::string_view text, Settings& into) const {
@@ -128,6 +135,7 @@ void load_key(Settings& into) {
                               " to " + std::to_string(longest_key) + " bytes");
   };
   if (key.size() > longest_key || content.size() == most_read) refuse("too long");
+  if (is_utf16(key)) refuse("UTF-16 text, which is another key than the same text in UTF-8");
   if (trim(key).empty()) refuse("empty");
   if (key.size() < shortest_key) refuse("too short, at " + std::to_string(key.size()) + " bytes");
   const Bytes bytes = std::as_bytes(std::span(key));

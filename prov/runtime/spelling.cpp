@@ -38,9 +38,7 @@ constexpr std::array duration_units{
 char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 
 bool is_one_of(std::string_view word, std::string_view spellings) {
-  return std::ranges::any_of(split(spellings, " "), [&](std::string_view spelling) {
-    return equal_ignoring_case(word, spelling);
-  });
+  return is_among(word, split(spellings, " "));
 }
 
 // A decimal number times its unit. A value that is not zero never rounds to zero.
@@ -86,6 +84,11 @@ std::string_view trim(std::string_view text) {
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower, lower);
+}
+
+bool is_among(std::string_view word, const std::vector<std::string_view>& words) {
+  return std::ranges::any_of(
+      words, [&](std::string_view other) { return equal_ignoring_case(word, other); });
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {

@@ -11,6 +11,7 @@ namespace rdl {
 
 std::string_view trim(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
+bool is_among(std::string_view word, const std::vector<std::string_view>& words);
 
 // The parts between separators, trimmed, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, std::string_view separators);

@@ -1,0 +1,157 @@
+#include "runtime/settings.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "runtime/spelling.h"
+#include "unit/fabric/cases.h"
+
+namespace rdl::test {
+namespace {
+
+Settings with(std::string_view name, std::string_view text) {
+  Settings settings = default_settings();
+  for (const Setting& setting : all_settings()) {
+    if (name == setting.name) setting.apply(text, settings);
+  }
+  return settings;
+}
+
+class KeyFile {
+ public:
+  explicit KeyFile(std::string_view content) {
+    const char* folder = std::getenv("TMPDIR");
+    path_ = std::string(folder ? folder : "/tmp") + "/key-XXXXXX";
+    const int file = mkstemp(path_.data());
+    assert_int_equal(write(file, content.data(), content.size()), content.size());
+    close(file);
+  }
+  KeyFile(const KeyFile&) = delete;
+  KeyFile& operator=(const KeyFile&) = delete;
+  ~KeyFile() { std::remove(path_.c_str()); }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+std::string key_at(const std::string& path) {
+  Settings settings = with("KEY_FILE", path);
+  load_key(settings);
+  return {reinterpret_cast<const char*>(settings.key.data()), settings.key.size()};
+}
+
+void defaults_are_the_documented_ones(void**) {
+  Settings settings = default_settings();
+  load_key(settings);
+  assert_true(settings.link == LinkKind::socket);
+  assert_true(settings.peer_timeout == 120s && settings.linger == 10s);
+  assert_int_equal(settings.unexpected_limit, 64 * mebibyte);
+  assert_int_equal(settings.socket_buffer, 4 * mebibyte);
+  assert_true(settings.offload && settings.helper_thread && !settings.stats);
+  assert_true(settings.key.empty());
+}
+
+void sizes_take_any_spelling(void**) {
+  for (const char* text : {"64M", "64MiB", "64m", "64 mb", " 64Mi\t", "67108864", "65536k", "064M",
+                           "0.0625G", "64.M", "67108864 bytes", "64M\r"}) {
+    assert_int_equal(parse_size(text).value_or(0), 64 * mebibyte);
+  }
+  for (const char* text : {"", "M", ".", "abc", "-1", "64X", "64MM", "6 4M", "1,5M", "1.2.3",
+                           "0x40", "1e6", "64s", "99999999999T", "999999999999999999999"}) {
+    assert_false(parse_size(text).has_value());
+  }
+}
+
+void times_take_any_spelling(void**) {
+  for (const char* text :
+       {"30", "30s", "30 S", "30sec", "30000ms", "0.5min", ".5m", " 30 seconds "}) {
+    assert_true(parse_duration(text) == 30s);
+  }
+  for (const char* text : {"s", "-30", "30x", "1m30s", "30MiB", "inf", "nan", "9999999999999"}) {
+    assert_false(parse_duration(text).has_value());
+  }
+}
+
+void a_tiny_time_does_not_become_never(void**) {
+  assert_true(with("PEER_TIMEOUT", "0.0000000001").peer_timeout > 0s);
+  assert_true(with("PEER_TIMEOUT", "0").peer_timeout == 0s);
+  assert_true(with("PEER_TIMEOUT", "Never").peer_timeout == 0s);
+}
+
+void words_take_any_case(void**) {
+  for (const char* text : {"yes", "TRUE", " On ", "1", "y"}) assert_true(with("STATS", text).stats);
+  for (const char* text : {"no", "Off", "false ", "0"}) assert_false(with("OFFLOAD", text).offload);
+  assert_true(with("LINK", " Core").link == LinkKind::core);
+}
+
+void a_blank_value_is_the_default(void**) {
+  assert_true(with("PEER_TIMEOUT", "").peer_timeout == 120s);
+  assert_true(with("HELPER_THREAD", "  ").helper_thread);
+}
+
+void a_refusal_names_variable_value_and_what_is_accepted(void**) {
+  for (const Setting& setting : all_settings()) {
+    if (std::string_view(setting.name) == "KEY_FILE") continue;
+    const std::string text = failure_of([&] { with(setting.name, "2 bananas"); });
+    assert_contains(text, setting.variable() + "=\"2 bananas\"");
+    assert_contains(text, setting.accepted);
+  }
+  assert_contains(failure_of([] { with("SOCKET_BUFFER", "64"); }), "from 64KiB");
+  assert_contains(failure_of([] { with("SOCKET_BUFFER", "2G"); }), "to 1GiB");
+  assert_contains(failure_of([] { with("LINGER", "400d"); }), "365d");
+}
+
+void a_key_survives_editors(void**) {
+  const std::string key("0123\0 \n789abcde ", 16);
+  for (const char* end : {"", "\n", "\r\n", "\n\n"}) {
+    assert_true(key_at(KeyFile(key + end).path()) == key);
+    assert_true(key_at(KeyFile("\xef\xbb\xbf" + key + end).path()) == key);
+  }
+  const std::string longest(longest_key, 'k');
+  assert_true(key_at(KeyFile(longest + "\r\n").path()) == longest);
+}
+
+void a_bad_key_file_is_refused_by_name(void**) {
+  const auto expect = [](const std::string& path, const char* fault) {
+    const std::string text = failure_of([&] { key_at(path); });
+    assert_contains(text, "FI_OFI_RDL_KEY_FILE=\"" + path + "\" is " + fault);
+  };
+  expect(KeyFile("").path(), "empty");
+  expect(KeyFile("\r\n").path(), "empty");
+  expect(KeyFile(std::string(20, ' ')).path(), "empty");
+  expect(KeyFile("0123456789abcde\n").path(), "too short, at 15 bytes");
+  expect(KeyFile(std::string(longest_key + 1, 'k')).path(), "too long");
+  expect(KeyFile(std::string("\xff\xfe"
+                             "a\0b\0c\0d\0e\0f\0g\0h\0",
+                             18))
+             .path(),
+         "UTF-16");
+  expect("/dev/zero", "too long");
+  expect("/no/such/file", "unreadable: No such file");
+  expect("/", "unreadable: Is a directory");
+}
+
+}  // namespace
+}  // namespace rdl::test
+
+int main() {
+  using namespace rdl::test;
+  const CMUnitTest tests[] = {
+      // NOLINT(modernize-avoid-c-arrays): CMocka takes the array's size.
+      cmocka_unit_test(defaults_are_the_documented_ones),
+      cmocka_unit_test(sizes_take_any_spelling),
+      cmocka_unit_test(times_take_any_spelling),
+      cmocka_unit_test(a_tiny_time_does_not_become_never),
+      cmocka_unit_test(words_take_any_case),
+      cmocka_unit_test(a_blank_value_is_the_default),
+      cmocka_unit_test(a_refusal_names_variable_value_and_what_is_accepted),
+      cmocka_unit_test(a_key_survives_editors),
+      cmocka_unit_test(a_bad_key_file_is_refused_by_name),
+  };
+  return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
