@@ -56,6 +56,7 @@ EXTRA_DIST += \
 	test/bench/driver/rows.py \
 	test/bench/driver/runner.py \
 	test/bench/driver/table.py \
+	test/bench/fabtest \
 	test/bench/netpipe \
 	test/bench/publish \
 	test/bench/run \

@@ -46,6 +46,10 @@ def lossy(percent, rounds=3):
     return replace(BULK, network=f"--loss {percent}", seconds=0.8, rounds=rounds)
 
 
+def fabtest(iterations_per_second, command):
+    return Experiment(f"{iterations_per_second} {command}", program="fabtest", verified=False)
+
+
 PING = Experiment("latency --size 8", seconds=0.2, rounds=5)
 SMALL = Experiment("stream --size 8", seconds=0.3, rounds=5)
 BULK = Experiment(f"stream --size {MIB}", rounds=5)
@@ -100,6 +104,12 @@ SPEED = [
             at_most(1), **RIVALS),
     row("netpipe-latency", "NetPIPE on Open MPI, 8 B latency", "us", NETPIPE, "latency_us", **RIVALS),
     bandwidth("netpipe-bandwidth", "NetPIPE on Open MPI, 1 MiB ping-pong", NETPIPE, **RIVALS),
+    row("fabtests-latency", "fi_rdm_tagged_pingpong, 8 B", "us",
+        fabtest(50000, "fi_rdm_tagged_pingpong -S 8"), "latency_us", versus="tcp"),
+    bandwidth("fabtests-bandwidth", "fi_rdm_tagged_bw, 1 MiB",
+              fabtest(3000, f"fi_rdm_tagged_bw -S {MIB}"), versus="tcp"),
+    bandwidth("fabtests-rma", "fi_rma_bw, 1 MiB writes",
+              fabtest(3000, f"fi_rma_bw -o write -S {MIB}"), versus="tcp"),
 ]
 
 COSTS = [

@@ -44,11 +44,18 @@ def netpipe_command(_experiment, setup, seconds):
     return [SOURCE / "test/bench/netpipe", setup.provider, str(seconds)]
 
 
+def fabtest_command(experiment, setup, seconds):
+    iterations_per_second, *program = experiment.arguments.split()
+    iterations = 1 + int(seconds * int(iterations_per_second))
+    return [SOURCE / "test/bench/fabtest", setup.provider, iterations, *program]
+
+
 PROGRAMS = {
     "measure": measure_command,
     "counted": counted_command,
     "all-to-all": all_to_all_command,
     "netpipe": netpipe_command,
+    "fabtest": fabtest_command,
 }
 
 
