@@ -1,18 +1,21 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "fabric/event_queue.h"
 #include "fabric/fabric.h"
+#include "fabric/port_set.h"
 #include "ops/region.h"
 #include "runtime/runtime.h"
+#include "runtime/settings.h"
 
 namespace rdl {
 
+class Triggers;
+
 class Domain final : public Object {
  public:
-  Domain(Fabric& fabric, const fi_info& info, void* context);
+  Domain(Fabric& fabric, const fi_info* info, void* context);
   ~Domain() override;
 
   fid_domain* handle() { return &face_.c; }
@@ -21,15 +24,29 @@ class Domain final : public Object {
 
   // A copy of what fi_domain was given. None of its attribute structs is null.
   const fi_info& info() const { return *info_; }
+  const Settings& settings() const { return settings_; }
 
   // Its lock guards this domain and every object in it.
   Runtime& runtime() const { return *runtime_; }
+  const std::shared_ptr<Runtime>& shared_runtime() const { return runtime_; }
+  // Takes the lock, and leaves progress to the helper thread, which it may have to start.
+  void hand_over() const;
 
   // The queue given to fi_domain_bind, or null.
   EventQueue* events() const { return events_.get(); }
   bool reports_registrations() const { return reports_registrations_; }
 
   RegionTable& regions() { return regions_; }
+  PortSet& ports() { return ports_; }
+  Triggers& triggers() const { return *triggers_; }
+
+  // The T behind a fid that the application passed, or null. Refuses one of another domain.
+  template <typename T, typename Fid>
+  T* find_member(Fid* handle) const {
+    T* member = find_owner<T>(handle);
+    require(!member || &member->domain() == this, FI_EDOMAIN, "the object is of another domain");
+    return member;
+  }
 
   void bind(fid& other, std::uint64_t flags) override;
   int control(int command, void* argument) override;
@@ -38,10 +55,13 @@ class Domain final : public Object {
   Face<fid_domain> face_;
   Use<Fabric> fabric_;
   InfoPointer info_;
+  Settings settings_;
   std::shared_ptr<Runtime> runtime_;
   Use<EventQueue> events_;
   bool reports_registrations_ = false;
   RegionTable regions_;
+  PortSet ports_;
+  std::unique_ptr<Triggers> triggers_;
 };
 
 }  // namespace rdl

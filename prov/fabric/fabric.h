@@ -1,6 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <mutex>
 #include <string>
+#include <vector>
 
 #include "fabric/object.h"
 
@@ -18,10 +21,19 @@ class Fabric final : public Object {
   const std::string& core() const { return core_; }
   const std::string& name() const { return name_; }
 
+  // Copies as much of the application's fi_info as its API version has, and refuses one that asks
+  // for what is not offered. None of the copy's attribute structs is null.
+  InfoPointer accept_info(const fi_info* info) const;
+
+  // Keeps a handle that the application may still present valid until the fabric closes.
+  void keep(std::shared_ptr<Object> object);
+
  private:
   Face<fid_fabric> face_;
   std::string core_;
   std::string name_;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<Object>> kept_;
 };
 
 }  // namespace rdl

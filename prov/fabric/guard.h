@@ -1,6 +1,8 @@
 #pragma once
 
-#include <cerrno>
+#include <rdma/fi_errno.h>
+
+#include <type_traits>
 
 #include "base/failure.h"
 
@@ -9,13 +11,20 @@ namespace rdl {
 // Logs the exception being handled, and gives the negative error code for it.
 int current_error() noexcept;
 
-// Runs the body of a call from C, which no exception may leave.
+// Runs the body of a call from C, which no exception may leave. A body without a result gives 0.
 template <typename Body>
-auto guarded(Body body) noexcept -> decltype(body()) {
+auto guarded(Body body) noexcept {
+  constexpr bool gives_nothing = std::is_void_v<decltype(body())>;
+  using Result = std::conditional_t<gives_nothing, int, decltype(body())>;
   try {
-    return body();
+    if constexpr (gives_nothing) {
+      body();
+      return 0;
+    } else {
+      return body();
+    }
   } catch (...) {
-    return current_error();
+    return static_cast<Result>(current_error());
   }
 }
 
@@ -27,10 +36,17 @@ inline void require(bool condition, int code, const char* cause) {
     refuse(code, cause);
 }
 
+// What an argument points at. Throws Failure if it is null.
+template <typename T>
+T& given(T* argument) {
+  require(argument, FI_EINVAL, "a pointer that the call needs is null");
+  return *argument;
+}
+
 // For a slot of an operation table that this kind of object lacks: `.join = unsupported`.
 template <typename Result, typename... Arguments>
 Result unsupported(Arguments...) {
-  return -ENOSYS;
+  return -FI_ENOSYS;
 }
 
 }  // namespace rdl

@@ -7,7 +7,8 @@
 
 #include <cstdint>
 #include <cstring>
-#include <memory>
+
+#include "link/core_query.h"
 
 // What the headers of 1.17 or of 2.x lack, or define with a deprecation warning.
 namespace rdl {
@@ -35,10 +36,5 @@ int enum_value(const Enum& field) {
   std::memcpy(&value, &field, sizeof value);
   return value;
 }
-
-struct FreeInfo {
-  void operator()(fi_info* info) const { fi_freeinfo(info); }
-};
-using InfoPointer = std::unique_ptr<fi_info, FreeInfo>;
 
 }  // namespace rdl

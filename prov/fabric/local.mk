@@ -1,14 +1,70 @@
 librdl_provider_a_SOURCES += \
+	prov/fabric/atomics.cpp \
+	prov/fabric/completion_queue.cpp \
+	prov/fabric/completion_queue.h \
+	prov/fabric/connection.cpp \
+	prov/fabric/connection.h \
+	prov/fabric/counter.cpp \
+	prov/fabric/counter.h \
+	prov/fabric/deferred_work.cpp \
+	prov/fabric/domain.cpp \
 	prov/fabric/domain.h \
+	prov/fabric/endpoint.cpp \
+	prov/fabric/endpoint.h \
+	prov/fabric/error_detail.cpp \
+	prov/fabric/error_detail.h \
+	prov/fabric/event_queue.cpp \
 	prov/fabric/event_queue.h \
+	prov/fabric/fabric.cpp \
 	prov/fabric/fabric.h \
 	prov/fabric/guard.cpp \
 	prov/fabric/guard.h \
 	prov/fabric/libfabric.h \
+	prov/fabric/listener.cpp \
+	prov/fabric/listener.h \
+	prov/fabric/memory_region.cpp \
+	prov/fabric/memory_region.h \
+	prov/fabric/messages.cpp \
 	prov/fabric/object.cpp \
 	prov/fabric/object.h \
+	prov/fabric/options.cpp \
+	prov/fabric/options.h \
+	prov/fabric/passive_endpoint.cpp \
+	prov/fabric/passive_endpoint.h \
+	prov/fabric/poll_set.cpp \
+	prov/fabric/poll_set.h \
+	prov/fabric/port_plan.cpp \
+	prov/fabric/port_plan.h \
+	prov/fabric/port_set.h \
+	prov/fabric/portal.cpp \
+	prov/fabric/portal.h \
+	prov/fabric/portal_ops.cpp \
+	prov/fabric/portal_ops.h \
 	prov/fabric/provider.cpp \
-	prov/fabric/provider.h
+	prov/fabric/provider.h \
+	prov/fabric/random.h \
+	prov/fabric/receive_side.cpp \
+	prov/fabric/receive_side.h \
+	prov/fabric/rma.cpp \
+	prov/fabric/scalable_endpoint.cpp \
+	prov/fabric/scalable_endpoint.h \
+	prov/fabric/shared_context.cpp \
+	prov/fabric/shared_context.h \
+	prov/fabric/side.cpp \
+	prov/fabric/side.h \
+	prov/fabric/station.cpp \
+	prov/fabric/station.h \
+	prov/fabric/transfers.h \
+	prov/fabric/transmit_side.cpp \
+	prov/fabric/transmit_side.h \
+	prov/fabric/triggers.cpp \
+	prov/fabric/triggers.h \
+	prov/fabric/wait_object.cpp \
+	prov/fabric/wait_object.h \
+	prov/fabric/wait_set.cpp \
+	prov/fabric/wait_set.h \
+	prov/fabric/wakeup.cpp \
+	prov/fabric/wakeup.h
 
 # Discovery, addresses and settings.
 librdl_provider_a_SOURCES += \

@@ -8,7 +8,6 @@ int close_object(fid* handle) {
     const auto& object = owner_of<Object>(handle);
     require(!object.in_use(), FI_EBUSY, "fi_close: another open object still uses this one");
     delete &object;
-    return 0;
   });
 }
 
@@ -16,7 +15,6 @@ int bind_object(fid* handle, fid* other, std::uint64_t flags) {
   return guarded([&] {
     require(other, FI_EINVAL, "the object to bind is null");
     owner_of<Object>(handle).bind(*other, flags);
-    return 0;
   });
 }
 
@@ -28,10 +26,9 @@ int open_extension(fid* handle, const char* name, std::uint64_t flags, void** op
   return guarded([&] {
     require(name && ops, FI_EINVAL, "fi_open_ops: the name or the result pointer is null");
     void* table = owner_of<Object>(handle).open_extension(name);
-    if (!table) return -FI_ENOSYS;
+    if (!table) refuse(FI_ENOSYS, "fi_open_ops: this object has no operations of that name");
     require(flags == 0, FI_EBADFLAGS, "fi_open_ops takes no flags");
     *ops = table;
-    return 0;
   });
 }
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "fabric/domain.h"
+#include "fabric/wait_object.h"
+
+namespace rdl {
+
+// Its lock is taken before that of its members.
+class PollSet final : public Object {
+ public:
+  PollSet(Domain& domain, const fi_poll_attr& attributes);
+
+  fid_poll* handle() { return &face_.c; }
+
+  void add(fid* member);
+  void remove(fid* member);
+  // Gives the number of contexts written.
+  int poll(std::span<void*> contexts);
+
+ private:
+  struct Member {
+    fid* handle;
+    Use<Waitable> object;
+  };
+
+  std::vector<Member>::iterator find(const fid* member);
+
+  Face<fid_poll> face_;
+  Use<Domain> domain_;
+  std::mutex mutex_;
+  std::vector<Member> members_;
+  std::size_t next_ = 0;  // Where a poll starts, so that a short array starves no member.
+};
+
+}  // namespace rdl

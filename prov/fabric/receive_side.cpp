@@ -1,0 +1,150 @@
+#include "fabric/receive_side.h"
+
+#include "fabric/random.h"
+#include "fabric/station.h"
+#include "fabric/triggers.h"
+#include "ops/limits.h"
+
+namespace rdl {
+
+ReceiveSide::ReceiveSide(Domain& domain, Station* station, std::uint64_t caps)
+    : Side(domain, station, {FI_RECV, FI_REMOTE_WRITE, FI_REMOTE_READ}),
+      caps_(caps),
+      receives_(random_word()),
+      inbox_(std::in_place, receives_, *this) {}
+
+void ReceiveSide::share(ReceiveSide& shared) {
+  require(!is_enabled(), FI_EOPBADSTATE, "a shared context must be bound before fi_enable");
+  require(!shared_ && station(), FI_EINVAL, "the endpoint already has a shared receive context");
+  inbox_.emplace(shared.receives_, *this);
+  shared_ = &shared;
+  shared.sharers_.push_back(*this);
+}
+
+// A shared context has no queue or address vector but those of its endpoints.
+ReceiveSide& ReceiveSide::spokesman() {
+  for (ReceiveSide& sharer : sharers_) {
+    if (sharer.has_queue()) return sharer;
+  }
+  return sharers_.empty() ? *this : *sharers_.front();
+}
+
+std::optional<Address> ReceiveSide::resolve(fi_addr_t source) {
+  if (source == FI_ADDR_UNSPEC || !(caps_ & FI_DIRECTED_RECV)) return std::nullopt;
+  const Station* owner = spokesman().station();
+  require(owner, FI_ENOAV, "a directed receive on a shared context needs a bound endpoint");
+  return owner->source(source);
+}
+
+ssize_t ReceiveSide::post(fi_addr_t source, ReceiveRequest& request, Manner manner) {
+  request.ticket.flags |= manner.ticket_flags();
+  const std::scoped_lock lock(domain().runtime());
+  require_ready();
+  require(!shared_, FI_EOPNOTSUPP, "this endpoint's receives are posted to its shared context");
+  if (spokesman().is_full()) return -FI_EAGAIN;
+  const bool fetches_claimed = (manner.flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM;
+  if (!fetches_claimed) request.pattern.source = resolve(source);
+
+  if (manner.flags & (FI_PEEK | FI_CLAIM | FI_DISCARD)) [[unlikely]] {
+    require(!manner.waits_for_counter(), FI_EINVAL, "a peek or a claim cannot be triggered");
+    inspect(request, manner.flags);
+    return 0;
+  }
+  if (manner.waits_for_counter()) [[unlikely]] {
+    const auto start = [this, held = request](const Ticket& ticket) {
+      ReceiveRequest now = held;
+      now.ticket = ticket;
+      return receives_.post(now) ? Posted::accepted : Posted::again;
+    };
+    return domain().triggers().hold(domain(), {this, request.ticket, manner.work, start});
+  }
+  return receives_.post(request) ? 0 : -FI_EAGAIN;
+}
+
+void ReceiveSide::inspect(ReceiveRequest& request, std::uint64_t flags) {
+  Ticket& ticket = request.ticket;
+  const bool claims = flags & FI_CLAIM;
+  const bool discards = flags & FI_DISCARD;
+  require(flags & FI_PEEK || claims, FI_EBADFLAGS, "FI_DISCARD needs FI_PEEK or FI_CLAIM");
+  require(!claims || ticket.context, FI_EINVAL, "FI_CLAIM needs a context");
+  if (flags & FI_PEEK || discards) ticket.flags |= ticket_uncounted;
+  if (flags & FI_PEEK) {
+    ReceiveSide& sink = spokesman();
+    require(sink.has_queue(), FI_ENOCQ, "a peek needs a completion queue for its answer");
+    if (Port* port = sink.station()->port()) port->poll();
+    // The entry is all that a peek gives, so selective completion does not hold it back.
+    ticket.flags |= FI_COMPLETION;
+    const PeekAction keeping = claims ? PeekAction::claim : PeekAction::look;
+    receives_.peek(request.pattern, discards ? PeekAction::discard : keeping, ticket, sink);
+    return;
+  }
+  const bool found = discards ? receives_.discard_claimed(ticket)
+                              : receives_.receive_claimed(request.buffer, ticket);
+  require(found, FI_EINVAL, "no message was claimed with this context");
+}
+
+std::size_t ReceiveSide::room() const {
+  require_ready();
+  return is_full() ? 0 : posted_receive_limit - (shared_ ? shared_ : this)->receives_.posted();
+}
+
+bool ReceiveSide::cancel(void* context) {
+  if (shared_) return shared_->receives_.cancel(context, *this);
+  return domain().triggers().cancel(*this, context) || receives_.cancel(context, spokesman());
+}
+
+void ReceiveSide::cancel_all() { receives_.cancel_all(*this); }
+
+void ReceiveSide::close() noexcept {
+  silence();
+  inbox_->close();
+  unlink();
+}
+
+void ReceiveSide::add_entry(const fi_cq_tagged_entry& fields, const Address* peer) noexcept {
+  AddressVector* addresses = caps_ & FI_SOURCE && peer ? station()->addresses() : nullptr;
+  const std::optional<fi_addr_t> source = addresses ? addresses->source_of(*peer) : std::nullopt;
+  if (source || !addresses || !(caps_ & FI_SOURCE_ERR)) {
+    queue()->add(fields, source.value_or(FI_ADDR_NOTAVAIL));
+    return;
+  }
+  queue()->add_error(fields, 0, [&] {
+    const AddressFormat& format = addresses->format();
+    const Name name = format.name_of(*peer);
+    return ErrorDetail{.code = FI_EADDRNOTAVAIL,
+                       .text = format.text_of(*peer) + ": the sender is not in the address vector",
+                       .data = std::vector(name.bytes().begin(), name.bytes().end())};
+  });
+}
+
+void ReceiveSide::report(const RemoteAccess& access) noexcept {
+  // fi_endpoint(3) counts a fetching atomic as a read, though it writes too.
+  Counter* counter = counter_for(access.reads ? FI_REMOTE_READ : FI_REMOTE_WRITE);
+  if (counter) counter->count(true, access.length);
+  if (!access.data || !has_queue()) return;
+  const std::uint64_t flags = (access.atomic ? FI_ATOMIC : FI_RMA) | FI_REMOTE_CQ_DATA |
+                              (access.writes ? FI_REMOTE_WRITE : FI_REMOTE_READ);
+  add_entry({.flags = flags, .len = access.length, .data = *access.data}, access.peer);
+}
+
+void ReceiveSide::complete(const Completion& completion) noexcept {
+  if (is_silenced()) return;
+  if (!sharers_.empty()) [[unlikely]] {
+    spokesman().complete(completion);
+    return;
+  }
+  fi_cq_tagged_entry fields = account(completion);
+  fields.len = completion.length;
+  fields.buf = completion.buffer;
+  fields.tag = completion.tag;
+  fields.data = completion.data.value_or(0);
+  if (completion.data) fields.flags |= FI_REMOTE_CQ_DATA;
+  if (completion.releases_buffer) fields.flags |= FI_MULTI_RECV;
+  if (completion.status != Status::ok) [[unlikely]] {
+    report_failure(completion, fields);
+  } else if (wants_entry(completion.ticket) || (completion.releases_buffer && has_queue())) {
+    add_entry(fields, completion.peer);
+  }
+}
+
+}  // namespace rdl

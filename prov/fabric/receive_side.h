@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+
+#include "fabric/side.h"
+#include "ops/receive_queue.h"
+#include "ops/terminal.h"
+
+namespace rdl {
+
+// A receive context: an endpoint's own, one of a scalable endpoint's, or a shared one.
+class ReceiveSide final : public Side, public ListHook<ReceiveSide> {
+ public:
+  // `station` is null for a shared context.
+  ReceiveSide(Domain& domain, Station* station, std::uint64_t caps);
+
+  void set_caps(std::uint64_t caps) { caps_ = caps; }
+  // From now on its messages meet the receives of `shared`, which must outlive it.
+  void share(ReceiveSide& shared);
+  bool is_sharing() const { return shared_ != nullptr; }
+
+  // Takes the lock. The caller has filled in all but the source. Gives 0 or -FI_EAGAIN, and throws
+  // Failure.
+  ssize_t post(fi_addr_t source, ReceiveRequest& request, Manner manner);
+
+  std::size_t room() const;
+  bool cancel(void* context);
+  void cancel_all();
+  // Drops its messages and their receives without a word.
+  void close() noexcept;
+
+  // For its station.
+  Inbox& inbox() { return *inbox_; }
+  bool has_room_for_remote_data() const { return is_enabled() && !is_silenced() && !is_full(); }
+  void report(const RemoteAccess& access) noexcept;
+
+  void complete(const Completion& completion) noexcept override;
+
+ private:
+  ReceiveSide& spokesman();
+  std::optional<Address> resolve(fi_addr_t source);
+  void inspect(ReceiveRequest& request, std::uint64_t flags);
+  void add_entry(const fi_cq_tagged_entry& fields, const Address* peer) noexcept;
+
+  std::uint64_t caps_;
+  ReceiveQueue receives_;
+  std::optional<Inbox> inbox_;
+  ReceiveSide* shared_ = nullptr;
+  List<ReceiveSide, ReceiveSide> sharers_;
+};
+
+}  // namespace rdl

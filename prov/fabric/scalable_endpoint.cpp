@@ -1,0 +1,83 @@
+#include "fabric/scalable_endpoint.h"
+
+#include "fabric/shared_context.h"
+#include "ops/limits.h"
+
+namespace rdl {
+namespace {
+
+std::size_t context_count(std::size_t asked) {
+  require(asked <= context_limit, FI_EINVAL,
+          "a scalable endpoint's context count is above the limit, or FI_SHARED_CONTEXT");
+  return std::max<std::size_t>(asked, 1);
+}
+
+void require_free(const std::vector<bool>& open, std::size_t index) {
+  require(index < open.size(), FI_EINVAL, "the context's index is not below the endpoint's count");
+  require(!open[index], FI_EBUSY, "that context is already open");
+}
+
+}  // namespace
+
+ScalableEndpoint::ScalableEndpoint(Domain& domain, const fi_info& info, void* context)
+    : Portal(domain, FI_CLASS_SEP, context, info.tx_attr->op_flags, info.rx_attr->op_flags),
+      transmitters_(context_count(info.ep_attr->tx_ctx_cnt)),
+      receivers_(context_count(info.ep_attr->rx_ctx_cnt)),
+      station_(std::make_unique<Station>(domain, info, handle()->fid, receivers_.size())) {
+  require(enum_value(info.ep_attr->type) != FI_EP_MSG, FI_EINVAL,
+          "a scalable endpoint must be of type FI_EP_RDM");
+  set_parts({&options_, station_.get()});
+}
+
+ScalableEndpoint::~ScalableEndpoint() {
+  const std::scoped_lock lock(domain().runtime());
+  station_->close();
+  station_.reset();
+}
+
+TransmitContext::TransmitContext(ScalableEndpoint& endpoint, std::size_t index,
+                                 const fi_tx_attr* attributes, void* context)
+    : Portal(endpoint.domain(), FI_CLASS_TX_CTX, context,
+             attributes ? attributes->op_flags : endpoint.transmit_flags(), 0),
+      endpoint_(endpoint),
+      index_(index),
+      options_(endpoint.options_),
+      side_(endpoint.station()) {
+  check_attributes(attributes);
+  const std::scoped_lock lock(domain().runtime());
+  require_free(endpoint.transmitters_, index);
+  endpoint.transmitters_[index] = true;
+  set_parts({&options_, &endpoint.station(), &side_});
+}
+
+TransmitContext::~TransmitContext() {
+  const std::scoped_lock lock(domain().runtime());
+  side_.silence();
+  side_.unlink();
+  if (side_.is_enabled()) endpoint_->station_->port()->release(side_);
+  endpoint_->transmitters_[index_] = false;
+}
+
+ReceiveContext::ReceiveContext(ScalableEndpoint& endpoint, std::size_t index,
+                               const fi_rx_attr* attributes, void* context)
+    : Portal(endpoint.domain(), FI_CLASS_RX_CTX, context, 0,
+             attributes ? attributes->op_flags : endpoint.receive_flags()),
+      endpoint_(endpoint),
+      index_(index),
+      options_(endpoint.options_) {
+  check_attributes(attributes);
+  const std::scoped_lock lock(domain().runtime());
+  require_free(endpoint.receivers_, index);
+  ReceiveSide& side = endpoint.station().receiver(index);
+  if (attributes && attributes->caps) side.set_caps(attributes->caps);
+  endpoint.receivers_[index] = true;
+  set_parts({&options_, &endpoint.station(), nullptr, &side});
+}
+
+ReceiveContext::~ReceiveContext() {
+  const std::scoped_lock lock(domain().runtime());
+  endpoint_->station_->close_receiver(index_);
+  endpoint_->receivers_[index_] = false;
+}
+
+}  // namespace rdl

@@ -1,0 +1,179 @@
+#include "fabric/station.h"
+
+#include "fabric/memory_region.h"
+#include "fabric/offer.h"
+#include "fabric/provider.h"
+#include "fabric/statistics.h"
+
+namespace rdl {
+namespace {
+
+// With none of the four directions named, RMA and atomics have them all.
+std::uint64_t effective_caps(const fi_info& info, const fi_info& domain_info) {
+  constexpr std::uint64_t directions = FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
+  const std::uint64_t caps = info.caps ? info.caps : domain_info.caps;
+  if (!(caps & offer::memory_caps)) return caps & ~directions;
+  return caps & directions ? caps : caps | directions;
+}
+
+// A domain's key is that of its regions, which an endpoint with another key must not expose.
+bool has_key_of_regions(const Domain& domain, const PortPlan& plan) {
+  const Bytes key = domain_key(domain.info());
+  return key.empty() || std::ranges::equal(key, plan.key());
+}
+
+}  // namespace
+
+Station::Station(Domain& domain, const fi_info& info, fid& handle,
+                 std::optional<std::size_t> context_count)
+    : domain_(domain),
+      handle_(handle),
+      caps_(effective_caps(info, domain.info())),
+      plan_(domain.fabric(), info, domain.info(), domain.settings()),
+      serves_regions_(has_key_of_regions(domain, plan_)),
+      context_count_(context_count),
+      receivers_(context_count.value_or(0) + 1) {}
+
+void Station::bind(AddressVector& addresses) {
+  require(!port_, FI_EOPBADSTATE, "the address vector must be bound before fi_enable");
+  require(!addresses_ || addresses_.get() == &addresses, FI_EINVAL,
+          "the endpoint already has an address vector");
+  if (addresses_) return;
+  addresses_ = Use(addresses);
+  addresses.observe(*this);
+}
+
+void Station::bind(EventQueue& events) {
+  require(!events_ || events_.get() == &events, FI_EINVAL,
+          "the endpoint already has an event queue");
+  events_ = Use(events);
+}
+
+std::shared_ptr<Port> Station::open_port() {
+  require(addresses_.get(), FI_ENOAV, "the endpoint needs an address vector before fi_enable");
+  return plan_.open(domain_.runtime(), EndpointKind::datagram, *this);
+}
+
+void Station::enable() {
+  if (!port_) port_ = open_port();
+  domain_membership_ = {domain_.ports(), *port_};
+}
+
+Bytes Station::name() { return port_ ? port_->link().name() : plan_.name(); }
+
+void Station::set_name(Bytes name) {
+  require(!port_, FI_EOPBADSTATE,
+          "fi_setname: the endpoint is enabled, or has its listener's name");
+  plan_.set_name(name);
+}
+
+void Station::silence_sides() noexcept {
+  silenced_ = true;
+  for (TransmitSide& side : transmitters_) side.silence();
+  for (ReceiveSide& side : all_receivers_) side.close();
+}
+
+void Station::detach(const Address* only_peer) noexcept {
+  if (!port_ || std::exchange(detached_, true)) return;
+  if (domain_.settings().stats) print_statistics(*port_, format(), only_peer);
+  port_->detach(*this);
+}
+
+void Station::close() noexcept {
+  silence_sides();
+  detach(nullptr);
+}
+
+// A scalable endpoint's last slot stands for every context that it does not have.
+std::size_t Station::slot_of(std::size_t context) const {
+  return std::min(context, receivers_.size() - 1);
+}
+
+ReceiveSide& Station::receiver(std::size_t context) {
+  ReceiveSide*& side = receivers_[slot_of(context)];
+  if (side) return *side;
+  side = &all_receivers_.emplace_back(domain_, this, caps_);
+  const bool is_missing = context_count_ && context >= *context_count_;
+  if (is_missing) log(FI_LOG_WARN, "messages for a receive context past rx_ctx_cnt are discarded");
+  if (is_missing || silenced_) side->close();
+  return *side;
+}
+
+void Station::close_receiver(std::size_t context) noexcept {
+  std::exchange(receivers_[context], nullptr)->close();
+}
+
+std::optional<Address> Station::find_peer(fi_addr_t address) const {
+  return addresses_ ? addresses_->find(address) : std::nullopt;
+}
+
+Address Station::destination(fi_addr_t address, std::uint8_t& context) const {
+  const std::optional<Address> peer = addresses_->find(address);
+  require(peer.has_value(), FI_EINVAL, "the destination is not in the address vector");
+  const std::uint64_t index = addresses_->context_of(address);
+  require(index < context_limit, FI_EINVAL,
+          "the destination names a receive context past the limit");
+  context = static_cast<std::uint8_t>(index);
+  return *peer;
+}
+
+std::optional<Address> Station::source(fi_addr_t address) const {
+  const std::optional<Address> peer = find_peer(address);
+  require(peer.has_value(), FI_EINVAL, "the source of a receive is not in the address vector");
+  return peer;
+}
+
+ErrorDetail Station::explain(Status status, const Address* peer) const {
+  std::string text = peer ? format().text_of(*peer) + ": " : "";
+  text += describe(status);
+  std::string trouble;
+  if (status == Status::link_failed) trouble = port_->link().failure();
+  if (peer && (status == Status::timed_out || status == Status::unreachable)) {
+    trouble = port_->link().trouble(*peer);
+  }
+  if (!trouble.empty()) {
+    text += ": " + trouble;
+    log(FI_LOG_WARN, text, FI_LOG_EP_DATA);
+  }
+  text.resize(std::min(text.size(), offer::error_data_size - 1));
+  return {.code = error_code(status), .status = status, .text = std::move(text)};
+}
+
+Inbox& Station::inbox(std::uint8_t context) { return receiver(context).inbox(); }
+
+const RegionTable* Station::regions(bool reads, bool writes) noexcept {
+  const bool allowed = (!reads || caps_ & FI_REMOTE_READ) && (!writes || caps_ & FI_REMOTE_WRITE);
+  return allowed && serves_regions_ ? &domain_.regions() : nullptr;
+}
+
+bool Station::has_room_for_remote_data(std::uint8_t context) noexcept {
+  const ReceiveSide* side = receivers_[slot_of(context)];
+  return side && side->has_room_for_remote_data();
+}
+
+void Station::on_remote_access(const RemoteAccess& access) noexcept {
+  for (const Region* region : access.regions) {
+    static_cast<MemoryRegion*>(region->owner)->count(access);
+  }
+  if (ReceiveSide* side = receivers_[slot_of(access.context)]) side->report(access);
+}
+
+void Station::on_sends_lost(const Address& peer, Status cause) noexcept {
+  if (!silenced_ && !transmitters_.empty()) {
+    transmitters_.front()->report_lost_sends(peer, cause);
+    return;
+  }
+  guarded([&] {
+    log(FI_LOG_WARN, "completed sends may be lost: " + explain(cause, &peer).text, FI_LOG_EP_DATA);
+  });
+}
+
+bool Station::knows(const Address& peer) noexcept {
+  return addresses_ && addresses_->contains(peer);
+}
+
+void Station::on_address_removed(const Address& peer) noexcept {
+  if (port_) port_->forget(peer);
+}
+
+}  // namespace rdl
