@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
+#include <new>
 #include <vector>
 
 #include "base/list.h"
@@ -22,18 +22,14 @@ class HashIndex {
  public:
   std::size_t size() const { return size_; }
 
-  // Afterwards the next insert cannot throw.
-  void make_room() {
-    if (size_ < buckets_.size()) return;
-    std::vector<Bucket> old(buckets_.empty() ? initial_buckets : 2 * buckets_.size());
-    old.swap(buckets_);
-    for (Bucket& from : old) {
-      while (T* item = from.pop_front()) bucket(hash_of(*item)).push_back(*item);
-    }
+  // Afterwards no insert throws: an index that cannot grow only gets slower.
+  void prepare() {
+    if (buckets_.empty()) rehash(initial_buckets);
   }
 
   void insert(T& item, std::uint64_t hash) {
-    make_room();
+    prepare();
+    if (size_ == buckets_.size()) try_to_grow();
     static_cast<HashHook<Tag>&>(item).hash = hash;
     bucket(hash).push_back(item);
     ++size_;
@@ -65,6 +61,22 @@ class HashIndex {
 
  private:
   static constexpr std::size_t initial_buckets = 16;
+
+  void rehash(std::size_t count) {
+    std::vector<Bucket> old(count);
+    old.swap(buckets_);
+    for (Bucket& from : old) {
+      while (T* item = from.pop_front()) bucket(hash_of(*item)).push_back(*item);
+    }
+  }
+
+  void try_to_grow() noexcept {
+    try {
+      rehash(2 * buckets_.size());
+    } catch (const std::bad_alloc&) {
+      return;
+    }
+  }
 
   static std::uint64_t hash_of(const T& item) {
     return static_cast<const HashHook<Tag>&>(item).hash;

@@ -33,7 +33,7 @@ const char* describe(Status status) {
     case Status::peer_closed:
       return "the peer closed its endpoint";
     case Status::peer_restarted:
-      return "the peer restarted or gave up the session";
+      return "the peer has gone, restarted or given up the session";
     case Status::timed_out:
       return "the peer did not answer within the time-out";
     case Status::unreachable:

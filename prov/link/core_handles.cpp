@@ -28,7 +28,7 @@ CoreHandle* CoreHandles::find(const Address& peer) {
 
 CoreHandle* CoreHandles::insert(const Address& peer, Bytes name, std::uint64_t completed) {
   if (index_.size() == limit && !evict(completed)) return nullptr;
-  index_.make_room();
+  index_.prepare();
   if (vacant_.empty()) vacant_.push_back(storage_.emplace_back());
 
   fi_addr_t address = FI_ADDR_NOTAVAIL;

@@ -1,9 +1,35 @@
 librdl_core_a_SOURCES += \
+	prov/ops/access.cpp \
+	prov/ops/access.h \
+	prov/ops/atomic.cpp \
 	prov/ops/atomic.h \
 	prov/ops/completion.h \
 	prov/ops/config.h \
+	prov/ops/connection.cpp \
+	prov/ops/connection.h \
+	prov/ops/credit.h \
+	prov/ops/engine.cpp \
+	prov/ops/engine.h \
+	prov/ops/intake.cpp \
+	prov/ops/intake.h \
 	prov/ops/limits.h \
+	prov/ops/match_index.cpp \
+	prov/ops/match_index.h \
+	prov/ops/message.cpp \
+	prov/ops/message.h \
+	prov/ops/minifloat.h \
+	prov/ops/operation.h \
+	prov/ops/outbox.cpp \
+	prov/ops/outbox.h \
+	prov/ops/outbox_records.cpp \
+	prov/ops/outlet.h \
+	prov/ops/peer.cpp \
+	prov/ops/peer.h \
+	prov/ops/receive_queue.cpp \
 	prov/ops/receive_queue.h \
 	prov/ops/region.h \
 	prov/ops/request.h \
+	prov/ops/responder.cpp \
+	prov/ops/responder.h \
+	prov/ops/stores.h \
 	prov/ops/terminal.h

@@ -9,7 +9,7 @@ namespace rdl {
 
 struct Message;
 struct Receive;
-class Matcher;
+struct Matcher;
 class ReceiveQueue;
 
 // Where one endpoint's messages for one receive context arrive. Several inboxes may share a queue.
@@ -27,12 +27,12 @@ class Inbox {
 
  private:
   friend class ReceiveQueue;
-  friend struct Message;
 
   ReceiveQueue* queue_;
   CompletionSink* sink_;
   bool closed_ = false;
-  List<Message, Inbox> messages_;
+  List<Message, Inbox> unmatched_;
+  List<Message, Inbox> matched_;  // In the order of matching.
 };
 
 // What a peek does with the message that it finds.
@@ -65,16 +65,20 @@ class ReceiveQueue {
 
   std::size_t posted() const;
 
-  // For the core: a new message has arrived in one of this queue's inboxes.
+  // For the core: a message has begun to arrive. If this throws, the message is in no queue.
   static void offer(Message& message, Inbox& inbox);
+  // For the core: a message that was taken is whole, or has failed. This destroys it.
+  static void conclude(Message& message) noexcept;
 
  private:
   friend class Inbox;
-  friend struct Message;
 
-  void match(Message& message, Receive& receive) noexcept;
-  void release(Receive& receive, CompletionSink* sink) noexcept;
-  bool cancel(Receive& receive, CompletionSink& sink);
+  // True if the receive takes more messages. Otherwise it may be gone.
+  bool match(Message& message, Receive& receive) noexcept;
+  void deliver(Message& message) noexcept;
+  void discard(Message& message, Status reason) noexcept;
+  void release(Receive& receive) noexcept;
+  void cancel(Receive& receive, CompletionSink& sink) noexcept;
 
   std::unique_ptr<Matcher> matcher_;
 };

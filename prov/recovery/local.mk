@@ -1,0 +1,10 @@
+librdl_core_a_SOURCES += \
+	prov/recovery/congestion.cpp \
+	prov/recovery/congestion.h \
+	prov/recovery/flight_log.cpp \
+	prov/recovery/flight_log.h \
+	prov/recovery/path_size.cpp \
+	prov/recovery/path_size.h \
+	prov/recovery/prober.h \
+	prov/recovery/room.h \
+	prov/recovery/round_trip.h

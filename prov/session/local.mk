@@ -1,2 +1,24 @@
 librdl_core_a_SOURCES += \
-	prov/session/config.h
+	prov/session/channel.cpp \
+	prov/session/channel.h \
+	prov/session/config.h \
+	prov/session/environment.cpp \
+	prov/session/environment.h \
+	prov/session/handshaker.cpp \
+	prov/session/handshaker.h \
+	prov/session/inbound.cpp \
+	prov/session/inbound.h \
+	prov/session/outbound.cpp \
+	prov/session/outbound.h \
+	prov/session/reassembly.cpp \
+	prov/session/reassembly.h \
+	prov/session/send_stream.cpp \
+	prov/session/send_stream.h \
+	prov/session/session.cpp \
+	prov/session/session.h \
+	prov/session/session_service.cpp \
+	prov/session/session_table.cpp \
+	prov/session/session_table.h \
+	prov/session/transport.cpp \
+	prov/session/transport.h \
+	prov/session/waker.h

@@ -1,0 +1,197 @@
+#include "ops/engine.h"
+
+#include "ops/peer.h"
+
+namespace rdl {
+namespace {
+
+// Posts further apart than this are no burst, and each leaves at once.
+constexpr Duration burst_gap = 15us;
+// Messages outlive their sessions, so with this many waiting, strangers may open no more.
+constexpr std::size_t crowded_messages = std::size_t{1} << 20U;
+
+}  // namespace
+
+Engine::Engine(const EngineConfig& config, DatagramSender& link, Waker& waker, Terminal& terminal)
+    : transport_(config.transport, link, waker, *this),
+      stores_(config, transport_.environment().statistics),
+      terminal_(&terminal),
+      gathers_bursts_(config.gathers_bursts) {}
+
+Engine::~Engine() {
+  for_each_peer([&](Peer& peer) { transport_.sessions().end(peer, Status::canceled); });
+}
+
+template <typename Visitor>
+void Engine::for_each_peer(Visitor visit) const {
+  for (Session& session : transport_.sessions().all()) visit(static_cast<Peer&>(session));
+}
+
+std::unique_ptr<Session> Engine::make_session(Environment& environment, const Route& route) {
+  return std::make_unique<Peer>(environment, route, stores_, *terminal_);
+}
+
+bool Engine::admits(const Address& peer, bool crowded) {
+  crowded |= stores_.statistics.unexpected_messages >= crowded_messages;
+  return terminal_ && (!crowded || terminal_->knows(peer));
+}
+
+Peer* Engine::find(const Address& address) const {
+  return static_cast<Peer*>(transport_.sessions().find(address));
+}
+
+Peer* Engine::find(const ConnectionRequest& request) const {
+  Peer* peer = find(request.peer);
+  return peer && peer->connection().is_request(request.number) ? peer : nullptr;
+}
+
+Posted Engine::post(const Address& address, const Request& request, Time now) {
+  transport_.set_time(now);
+  Peer* peer = find(address);
+  const bool is_new = !peer;
+  if (is_new) {
+    if (stores_.kind != EndpointKind::datagram || !terminal_) return Posted::not_connected;
+    peer = static_cast<Peer*>(&transport_.sessions().create({.peer = address}));
+  }
+  try {
+    if (const Posted posted = peer->post(request); posted != Posted::accepted) return posted;
+  } catch (const std::bad_alloc&) {
+    if (is_new) transport_.sessions().end(*peer, Status::canceled);
+    throw;
+  }
+
+  if (!gathers_bursts_ || now - last_post_ > burst_gap) ++burst_;
+  last_post_ = now;
+  if (peer->gathers(request, burst_)) {
+    peer->schedule();
+  } else {
+    transport_.service(*peer);
+  }
+  return Posted::accepted;
+}
+
+void Engine::receive(std::span<const Arrival> arrivals, Time now) noexcept {
+  transport_.set_time(now);
+  transport_.receive(arrivals);
+}
+
+void Engine::flush(Time now) noexcept {
+  ++burst_;
+  transport_.set_time(now);
+  transport_.flush();
+}
+
+bool Engine::cancel(const CompletionSink& sink, void* context) noexcept {
+  bool found = false;
+  for_each_peer([&](Peer& peer) { found = found || peer.cancel(sink, context); });
+  return found;
+}
+
+void Engine::forget(const Address& address) noexcept {
+  if (Peer* peer = find(address)) peer->forget();
+}
+
+void Engine::connect(const Address& listener, Bytes data, Time now) {
+  transport_.set_time(now);
+  if (Peer* earlier = find(listener)) {
+    earlier->leave();
+    transport_.sessions().abort(*earlier, Status::canceled);
+  }
+  auto& peer = static_cast<Peer&>(transport_.sessions().create({.peer = listener}));
+  try {
+    peer.connection().connect(data);
+  } catch (const std::bad_alloc&) {
+    peer.leave();
+    throw;
+  }
+  peer.wake();
+}
+
+bool Engine::accept(const ConnectionRequest& request, Terminal& terminal, Bytes data) {
+  Peer* peer = find(request);
+  if (!peer || peer->state() != Session::State::open) return false;
+  peer->connection().accept(data);
+  peer->set_terminal(terminal);
+  peer->wake();
+  return true;
+}
+
+void Engine::reject(const ConnectionRequest& request, Bytes data) {
+  Peer* peer = find(request);
+  if (!peer) return;
+  peer->connection().reject(data);
+  peer->wake();
+}
+
+void Engine::unpin(Region& region) noexcept {
+  for_each_peer([&](Peer& peer) { peer.unpin(region); });
+}
+
+void Engine::leave(Terminal& terminal) noexcept {
+  if (&terminal == terminal_) {
+    terminal_ = nullptr;
+    transport_.stop_accepting();
+  }
+  for_each_peer([&](Peer& peer) {
+    if (&peer.terminal() == &terminal) peer.leave();
+  });
+}
+
+bool Engine::serves(const Terminal& terminal) const {
+  for (Session& session : transport_.sessions().all()) {
+    if (&static_cast<Peer&>(session).terminal() == &terminal) return true;
+  }
+  return false;
+}
+
+bool Engine::serves(const CompletionSink& sink) const {
+  for (Session& session : transport_.sessions().all()) {
+    if (static_cast<Peer&>(session).serves(sink)) return true;
+  }
+  return false;
+}
+
+void Engine::abort(const Terminal& terminal, Status cause) noexcept {
+  for_each_peer([&](Peer& peer) {
+    if (&peer.terminal() == &terminal) transport_.sessions().abort(peer, cause);
+  });
+}
+
+void Engine::abort(const CompletionSink& sink, Status cause) noexcept {
+  for_each_peer([&](Peer& peer) {
+    if (peer.serves(sink)) transport_.sessions().abort(peer, cause);
+  });
+}
+
+void Engine::abort_all(Status cause) noexcept {
+  for_each_peer([&](Peer& peer) { transport_.sessions().abort(peer, cause); });
+}
+
+void Engine::orphan(Terminal& terminal) noexcept {
+  terminal_ = nullptr;
+  transport_.stop_accepting();
+  for_each_peer([&](Peer& peer) { peer.orphan(terminal); });
+}
+
+EndpointStatistics Engine::statistics() const {
+  EndpointStatistics result = stores_.statistics;
+  result.sessions = transport_.sessions().size();
+  return result;
+}
+
+std::optional<PeerStatistics> Engine::statistics(const Address& address) const {
+  const Peer* peer = find(address);
+  return peer ? std::optional(peer->statistics()) : std::nullopt;
+}
+
+std::vector<Address> Engine::peers() const {
+  std::vector<Address> addresses;
+  for_each_peer([&](const Peer& peer) { addresses.push_back(peer.address()); });
+  return addresses;
+}
+
+std::size_t Engine::objects_in_use() const {
+  return stores_.objects_in_use() + transport_.environment().pages.in_use();
+}
+
+}  // namespace rdl

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/stores.h"
+#include "session/transport.h"
+
+namespace rdl {
+
+class Peer;
+
+// The whole protocol of one endpoint. It takes datagrams, operations and the time, and gives
+// datagrams, completions and its next deadline. It has no socket, clock or thread of its own.
+class Engine : private SessionHost {
+ public:
+  Engine(const EngineConfig& config, DatagramSender& link, Waker& waker, Terminal& terminal);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  // Ends what is left without a word to the peers. Close the inboxes first.
+  virtual ~Engine();
+
+  // Sends within the call, unless this is part of a burst, which leaves with the next flush().
+  // May throw std::bad_alloc, and has then changed nothing.
+  [[nodiscard]] Posted post(const Address& address, const Request& request, Time now);
+
+  // An empty batch says that the link has nothing more. Call flush() afterwards.
+  void receive(std::span<const Arrival> arrivals, Time now) noexcept;
+  // The caller slept on the link until now, so what it holds has only just come.
+  void on_wake(Time now) noexcept { transport_.environment().last_empty = now; }
+  // Only once the link has nothing more.
+  void on_fault(const PathFault& fault) noexcept { transport_.on_fault(fault); }
+  void flush(Time now) noexcept;
+  bool has_ready_work() const { return !transport_.environment().ready.empty(); }
+  Time next_deadline() const { return transport_.next_deadline(); }
+
+  // These have the meanings of their namesakes in Port. What they start leaves with flush().
+  bool cancel(const CompletionSink& sink, void* context) noexcept;
+  void forget(const Address& address) noexcept;
+  void connect(const Address& listener, Bytes data, Time now);
+  [[nodiscard]] bool accept(const ConnectionRequest& request, Terminal& terminal, Bytes data);
+  void reject(const ConnectionRequest& request, Bytes data);
+  void unpin(Region& region) noexcept;
+
+  // Starts to close the terminal's sessions, which are gone once serves() is false.
+  void leave(Terminal& terminal) noexcept;
+  bool serves(const Terminal& terminal) const;
+  bool serves(const CompletionSink& sink) const;
+
+  // These end sessions at once, and tell their peers once.
+  void abort(const Terminal& terminal, Status cause) noexcept;
+  void abort(const CompletionSink& sink, Status cause) noexcept;
+  void abort_all(Status cause) noexcept;
+
+  // For an endpoint that is open at exit: closes every session through `terminal`, without
+  // touching the application's memory again.
+  void orphan(Terminal& terminal) noexcept;
+
+  EndpointStatistics statistics() const;
+  std::optional<PeerStatistics> statistics(const Address& address) const;
+  std::vector<Address> peers() const;
+
+  // Both are zero once all sessions and messages are gone.
+  std::size_t objects_in_use() const;
+  std::size_t credit_committed() const { return stores_.ledger.committed(); }
+
+ private:
+  std::unique_ptr<Session> make_session(Environment& environment, const Route& route) override;
+  bool admits(const Address& peer, bool crowded) override;
+
+  Peer* find(const Address& address) const;
+  Peer* find(const ConnectionRequest& request) const;
+  template <typename Visitor>
+  void for_each_peer(Visitor visit) const;
+
+  Transport transport_;
+  Stores stores_;
+  Terminal* terminal_;  // Null once it has left.
+  bool gathers_bursts_;
+  std::uint64_t burst_ = 1;
+  Time last_post_{};
+};
+
+}  // namespace rdl

@@ -1,0 +1,150 @@
+#include "ops/intake.h"
+
+#include "ops/receive_queue.h"
+
+namespace rdl {
+namespace {
+
+constexpr std::size_t least_appetite = 16 * kibibyte;
+constexpr std::size_t largest_appetite = 16 * mebibyte;
+// Freed envelopes are reported this many at a time, unless the peer is about to run out.
+constexpr std::uint32_t envelope_batch = 1024;
+constexpr unsigned recalls_per_want = 16;
+
+}  // namespace
+
+std::size_t Intake::unexpected_bytes() const {
+  std::size_t bytes = 0;
+  for (const Message& message : held_)
+    bytes += message.waiting ? credit_cost(message.first_part) : 0;
+  return bytes;
+}
+
+bool Intake::on_message(const Record& record, Inbox& inbox) {
+  const bool announced = record.has(Record::announced);
+  const std::size_t cost = credit_cost(record.payload_size);
+  if (envelopes_left_ == 0 || cost > granted_) return false;
+  if (announced && record.amount < record.payload_size) return false;
+
+  Stores& stores = outlet_.stores();
+  Message& message = *stores.messages.make(stores, *this, outlet_.peer()).release();
+  --envelopes_left_;
+  granted_ -= cost;
+  message.tagged = record.has(Record::tagged);
+  message.tag = record.tag;
+  message.data = record.remote_data();
+  message.first_part = message.expected = record.payload_size;
+  message.length = announced ? record.amount : record.payload_size;
+  message.id = record.id;
+  message.announced = announced;
+  message.ordered = stores.kind != EndpointKind::datagram;
+  held_.push_back(message);
+  current_ = &message;
+  try {
+    ReceiveQueue::offer(message, inbox);
+  } catch (const std::bad_alloc&) {
+    stores.ledger.release(cost);
+    message.destroy();
+    throw;
+  }
+  top_up();
+  return true;
+}
+
+bool Intake::on_body(const Record& record) {
+  for (Message& message : pulled_) {
+    if (message.id != record.id) continue;
+    current_ = &message;
+    return record.payload_size <= message.expected - message.arrived;
+  }
+  return false;
+}
+
+void Intake::on_taken(Message& message, Status refusal) noexcept {
+  ++envelopes_freed_;
+  if (message.announced && refusal != Status::ok) {
+    outlet_.send(
+        {.type = RecordType::reply, .flags = Record::last, .status = refusal, .id = message.id});
+  } else if (message.announced) {
+    const std::size_t rest = message.expected - message.first_part;
+    outlet_.send({.type = RecordType::pull, .id = message.id, .amount = rest});
+    if (rest > 0) {
+      List<Message, Intake>::remove(message);
+      pulled_.push_back(message);
+    }
+  }
+  top_up();
+}
+
+void Intake::grant(std::size_t bytes, std::uint8_t flags) noexcept {
+  CreditLedger& ledger = outlet_.stores().ledger;
+  if (bytes > 0) {
+    ledger.commit(bytes);
+    granted_ += bytes;
+    refused_ = false;
+    List<Intake, CreditLedger>::remove(*this);
+    ledger.holders.push_back(*this);
+  }
+  envelopes_left_ += envelopes_freed_;
+  outlet_.send({.type = RecordType::grant,
+                .flags = flags,
+                .id = std::exchange(envelopes_freed_, 0),
+                .amount = bytes});
+}
+
+void Intake::top_up() noexcept {
+  const CreditLedger& ledger = outlet_.stores().ledger;
+  std::size_t target = std::min<std::size_t>(appetite_, (ledger.spare() + granted_) / 2);
+  if (refused_) {
+    // A little, once there is room again, has the peer go back to asking.
+    const bool room = ledger.spare() > 0 || ledger.available() >= 2 * record_payload_limit;
+    target = room ? granted_ + 1 : 0;
+  }
+  const bool low = target > granted_ && (refused_ || granted_ < target / 2);
+  const bool envelopes_due = envelopes_freed_ >= envelope_batch ||
+                             (envelopes_freed_ > 0 && envelopes_left_ < envelope_batch);
+  if (low || envelopes_due) grant(low ? target - granted_ : 0, 0);
+}
+
+bool Intake::on_want(std::uint64_t bytes) {
+  if (bytes == 0 || bytes > record_payload_limit) return false;
+  const CreditLedger& ledger = outlet_.stores().ledger;
+  appetite_ = static_cast<std::uint32_t>(std::clamp<std::size_t>(
+      4 * std::max<std::size_t>(appetite_, bytes), least_appetite, largest_appetite));
+  if (ledger.spare() < appetite_) recall_from_others();
+  refused_ = ledger.available() < bytes;
+  const std::size_t ahead = std::min<std::size_t>(appetite_, ledger.spare() / 2);
+  grant(refused_ ? 0 : std::max<std::size_t>(bytes, ahead), Record::answers);
+  return true;
+}
+
+void Intake::recall_from_others() noexcept {
+  unsigned recalls = 0;
+  for (Intake& holder : outlet_.stores().ledger.holders) {
+    if (&holder == this) continue;
+    List<Intake, CreditLedger>::remove(holder);
+    if (holder.granted_ == 0) continue;
+    holder.appetite_ = 0;
+    holder.outlet_.send({.type = RecordType::recall});
+    if (++recalls == recalls_per_want) return;
+  }
+}
+
+bool Intake::on_give_back(std::uint64_t bytes) {
+  if (bytes > granted_) return false;
+  granted_ -= bytes;
+  outlet_.stores().ledger.release(bytes);
+  return true;
+}
+
+void Intake::on_session_end(Status cause) noexcept {
+  while (Message* message = pulled_.front()) message->on_session_end(cause);
+  while (Message* message = held_.front()) message->on_session_end(cause);
+  List<Intake, CreditLedger>::remove(*this);
+  outlet_.stores().ledger.release(std::exchange(granted_, 0));
+  appetite_ = envelopes_freed_ = 0;
+  envelopes_left_ = envelope_limit;
+  refused_ = false;
+}
+
+}  // namespace rdl

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "ops/outlet.h"
+
+namespace rdl {
+
+// One peer's incoming messages, and the credit that this side has given it.
+// Methods that give false have found the peer breaking the protocol.
+class Intake : public ListHook<CreditLedger> {
+ public:
+  explicit Intake(Outlet& outlet) : outlet_(outlet) {}
+
+  bool awaits_bodies() const { return !pulled_.empty(); }
+  bool has_matched_messages() const {
+    return awaits_bodies() || (!held_.empty() && held_.back()->taken);
+  }
+  std::size_t unexpected_bytes() const;
+
+  // Both begin a record whose payload then goes to on_payload().
+  [[nodiscard]] bool on_message(const Record& record, Inbox& inbox);
+  [[nodiscard]] bool on_body(const Record& record);
+  void on_payload(Bytes bytes) { current_->append(bytes); }
+
+  [[nodiscard]] bool on_want(std::uint64_t bytes);
+  [[nodiscard]] bool on_give_back(std::uint64_t bytes);
+
+  void on_taken(Message& message, Status refusal) noexcept;
+  void on_session_end(Status cause) noexcept;
+
+ private:
+  void grant(std::size_t bytes, std::uint8_t flags) noexcept;
+  void top_up() noexcept;
+  void recall_from_others() noexcept;
+
+  Outlet& outlet_;
+  List<Message, Intake> held_;    // Not yet taken, or only their first part is to come.
+  List<Message, Intake> pulled_;  // In the order of their pulls.
+  Message* current_ = nullptr;
+  std::size_t granted_ = 0;
+  std::uint32_t appetite_ = 0;  // What to keep granted. It grows each time the peer must ask.
+  std::uint32_t envelopes_left_ = envelope_limit;  // As the peer sees it.
+  std::uint32_t envelopes_freed_ = 0;
+  bool refused_ = false;
+};
+
+}  // namespace rdl

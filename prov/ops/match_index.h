@@ -1,0 +1,85 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/message.h"
+
+// Matching in constant time. Patterns of one shape can share a hash table, and a program uses few
+// shapes, even if it ignores some tag bits in every receive, as MPI does.
+namespace rdl {
+
+struct Shape {
+  std::uint64_t ignore = 0;
+  bool directed = false;
+
+  static Shape of(const Pattern& pattern) { return {pattern.ignore, pattern.source.has_value()}; }
+  friend bool operator==(Shape, Shape) = default;
+
+  std::uint64_t hash(std::uint64_t seed, std::uint64_t tag, const Address* source) const {
+    const std::uint64_t of_tag = mix(mix(seed, ignore), tag & ~ignore);
+    return directed ? source->hash(of_tag) : of_tag;
+  }
+  std::uint64_t hash(std::uint64_t seed, const Pattern& pattern) const {
+    return hash(seed, pattern.tag, pattern.source ? &*pattern.source : nullptr);
+  }
+};
+
+// Receives that wait for a message. A look-up costs one probe for each shape among them.
+class PostedIndex {
+ public:
+  explicit PostedIndex(std::uint64_t seed) : seed_(seed) { index_.prepare(); }
+
+  std::size_t size() const { return index_.size(); }
+  const List<Receive, Receive>& all() const { return order_; }
+
+  // Afterwards one add() cannot throw.
+  void prepare() {
+    if (shapes_.size() == shapes_.capacity()) shapes_.reserve(2 * shapes_.size() + 2);
+  }
+  void add(Receive& receive) noexcept;
+  void remove(Receive& receive) noexcept;
+
+  // The earliest posted that accepts the message.
+  Receive* find(const Message& message) const;
+
+ private:
+  struct ShapeUse {
+    Shape shape;
+    std::size_t receives = 0;
+  };
+
+  std::uint64_t seed_;
+  std::uint64_t sequence_ = 0;
+  List<Receive, Receive> order_;
+  HashIndex<Receive, PostedTag> index_;
+  std::vector<ShapeUse> shapes_;
+};
+
+// Messages that wait for a receive, indexed under the shapes that last had to search far.
+class WaitingIndex {
+ public:
+  explicit WaitingIndex(std::uint64_t seed) : seed_(seed) { index_.prepare(); }
+
+  void add(Message& message) noexcept;
+  void remove(Message& message) noexcept;
+
+  // The earliest arrived that the pattern accepts.
+  Message* find(const Pattern& pattern) noexcept;
+
+ private:
+  struct Lane {
+    Shape shape;
+    std::uint64_t last_use = 0;  // Zero for a lane that is free.
+  };
+
+  std::size_t open_lane(Shape shape) noexcept;
+  void enter(Message& message, std::size_t lane) noexcept;
+
+  std::uint64_t seed_;
+  std::uint64_t uses_ = 0;
+  List<Message, Message> order_;
+  HashIndex<MessageKey, MessageKey> index_;
+  std::array<Lane, Message::key_count> lanes_{};
+};
+
+}  // namespace rdl

@@ -1,0 +1,51 @@
+#include "ops/message.h"
+
+#include "ops/intake.h"
+#include "ops/receive_queue.h"
+#include "ops/stores.h"
+
+namespace rdl {
+
+void Message::keep() {
+  if (first_part > small.size()) storage = Buffer(first_part);
+  waiting = true;
+  ++stores.statistics.unexpected_messages;
+  stores.statistics.unexpected_bytes += credit_cost(first_part);
+}
+
+void Message::take(std::size_t wanted, Status refusal) noexcept {
+  taken = true;
+  storage = {};
+  if (std::exchange(waiting, false)) {
+    --stores.statistics.unexpected_messages;
+    stores.statistics.unexpected_bytes -= credit_cost(first_part);
+  }
+  stores.ledger.release(credit_cost(first_part));
+  expected = std::max(first_part, wanted);
+  if (origin) origin->on_taken(*this, refusal);
+  // What was lost with the session does not matter if the receive has no room for it.
+  if (!origin && arrived >= wanted) status = Status::ok;
+  if (!origin || arrived == expected) ReceiveQueue::conclude(*this);
+}
+
+void Message::append(Bytes bytes) noexcept {
+  if (!taken) {
+    copy_bytes((storage.empty() ? small.data() : storage.bytes().data()) + arrived, bytes);
+  } else if (receive && arrived < room) {
+    receive->request.buffer.write(place + arrived,
+                                  bytes.first(std::min(bytes.size(), room - arrived)));
+  }
+  arrived += bytes.size();
+  if (taken && arrived == expected) ReceiveQueue::conclude(*this);
+}
+
+void Message::on_session_end(Status cause) noexcept {
+  origin = nullptr;
+  List<Message, Intake>::remove(*this);
+  if (arrived < length) status = cause;
+  if (taken) ReceiveQueue::conclude(*this);
+}
+
+void Message::destroy() noexcept { stores.messages.destroy(*this); }
+
+}  // namespace rdl

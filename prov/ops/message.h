@@ -1,0 +1,86 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "base/hash_index.h"
+#include "ops/limits.h"
+#include "ops/request.h"
+
+namespace rdl {
+
+class Inbox;
+class Intake;
+struct Message;
+struct Stores;
+struct PostedTag;
+
+// A posted receive, until the last message that it took has completed.
+struct Receive : ListHook<Receive>, HashHook<PostedTag> {
+  explicit Receive(const ReceiveRequest& posted) noexcept : request(posted) {}
+
+  ReceiveRequest request;
+  std::uint64_t sequence = 0;
+  std::size_t used = 0;
+  std::size_t messages = 0;  // Taken, and not yet complete.
+  bool spent = false;        // It takes no more.
+  CompletionSink* canceled_through = nullptr;
+};
+
+// A message's place in one index of waiting messages.
+struct MessageKey : HashHook<MessageKey> {
+  Message* message = nullptr;
+};
+
+// An incoming message, from its envelope to its completion.
+struct Message : ListHook<Inbox>, ListHook<Intake>, ListHook<Message> {
+  static constexpr std::size_t key_count = 4;
+
+  Message(Stores& owner, Intake& intake, const Address& sender) noexcept
+      : stores(owner), origin(&intake), source(sender) {}
+
+  bool matches(const Pattern& pattern) const {
+    return ((tag ^ pattern.tag) & ~pattern.ignore) == 0 &&
+           (!pattern.source || *pattern.source == source);
+  }
+
+  // Makes room for the first part, since no receive is there for it.
+  void keep();
+  Bytes kept() const { return {storage.empty() ? small.data() : storage.bytes().data(), arrived}; }
+
+  // A receive wants this many bytes of it, or, with a reason, nobody ever will.
+  // These three may destroy the message.
+  void take(std::size_t wanted, Status refusal) noexcept;
+  void append(Bytes bytes) noexcept;
+  void on_session_end(Status cause) noexcept;
+
+  void destroy() noexcept;
+
+  Stores& stores;
+  Intake* origin;  // Null once its session has ended.
+  Address source;
+  std::uint64_t tag = 0;
+  std::optional<std::uint64_t> data;
+  std::size_t length = 0;
+  std::size_t first_part = 0;
+  std::size_t expected = 0;  // The first part, and what was pulled.
+  std::size_t arrived = 0;
+  std::uint32_t id = 0;
+  bool tagged = false;
+  bool announced = false;  // Its sender waits to hear that it was taken.
+  bool ordered = false;    // It completes only after those matched before it.
+  bool waiting = false;    // Counted as unexpected.
+  bool taken = false;
+  bool finished = false;
+  Status status = Status::ok;
+
+  Inbox* inbox = nullptr;
+  Receive* receive = nullptr;
+  std::size_t place = 0;  // In the receive's buffer.
+  std::size_t room = 0;
+  void* claim = nullptr;
+
+  std::array<MessageKey, key_count> keys;
+  Buffer storage;
+  std::array<std::byte, envelope_payload> small;
+};
+
+}  // namespace rdl

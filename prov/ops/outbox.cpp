@@ -1,0 +1,155 @@
+// How operations enter the outbox and how they end.
+#include "ops/outbox.h"
+
+namespace rdl {
+
+Posted Outbox::add(const Request& request, bool hold) {
+  Stores& stores = outlet_.stores();
+  const std::size_t size = request.source.size() + (request.compare ? request.compare->size() : 0);
+  const bool must_copy =
+      request.inject || request.verb == Verb::atomic || request.verb == Verb::fetching_atomic;
+  const bool may_copy = copied_bytes_ + size <= copy_budget;
+  if (queued_ >= stores.backlog_limit || (must_copy && !may_copy)) return Posted::again;
+
+  Pool<Operation>::Owned owned = stores.operations.make(request);
+  // A fenced send's completion vouches for the operations before it.
+  const bool done_at_once = owned->is_send() && request.level == Level::buffer_free &&
+                            !request.fence && size <= copy_limit && may_copy;
+  if (must_copy || done_at_once) copy_source(*owned, request, size);
+
+  Operation& operation = *owned.release();
+  (hold ? held_ : backlog_).push_back(operation);
+  ++queued_;
+  operation.owed = done_at_once || request.inject;
+  if (operation.owed) ++owed_;
+  if (done_at_once) {
+    std::exchange(operation.sink, nullptr)
+        ->complete({.ticket = request.ticket, .peer = &outlet_.peer()});
+  }
+  return Posted::accepted;
+}
+
+void Outbox::copy_source(Operation& operation, const Request& request, std::size_t size) {
+  if (size > operation.small_copy.size()) operation.copy = outlet_.stores().buffers.take(size);
+  const MutableBytes copy = operation.copy.empty() ? MutableBytes(operation.small_copy).first(size)
+                                                   : operation.copy.bytes();
+  request.source.read(0, copy.first(request.source.size()));
+  if (request.compare) request.compare->read(0, copy.last(request.compare->size()));
+  operation.source = Segments(copy);
+  copied_bytes_ += operation.copy.bytes().size();
+}
+
+bool Outbox::serves(const CompletionSink& sink) const {
+  for (const Operations* list : {&held_, &backlog_, &bodies_, &waiting_}) {
+    for (const Operation& operation : *list) {
+      if (operation.sink == &sink) return true;
+    }
+  }
+  return false;
+}
+
+bool Outbox::orphan() noexcept {
+  for (const Operations* list : {&held_, &backlog_, &bodies_, &waiting_}) {
+    for (Operation& operation : *list) {
+      if (!operation.owed && operation.started) return false;
+      operation.sink = nullptr;
+      if (!operation.owed) finish(operation);
+    }
+  }
+  return true;
+}
+
+bool Outbox::cancel(const CompletionSink& sink, void* context) noexcept {
+  for (const Operations* list : {&backlog_, &held_}) {
+    for (Operation& operation : *list) {
+      if (operation.started || operation.sink != &sink || operation.ticket.context != context)
+        continue;
+      operation.status = Status::canceled;
+      finish(operation);
+      return true;
+    }
+  }
+  return false;
+}
+
+Operation* Outbox::find(std::uint32_t id) const {
+  return awaited_.find(id, [](const Operation&) { return true; });
+}
+
+void Outbox::stop_awaiting(Operation& operation) noexcept {
+  awaited_.erase(operation);
+  if (std::exchange(operation.awaits_reply, false) && !operation.is_send()) --accesses_;
+}
+
+bool Outbox::on_pull(const Record& record) {
+  Operation* operation = find(record.id);
+  if (!operation || !operation->is_send()) return false;
+  if (record.amount > operation->source.size() - operation->framed) return false;
+  stop_awaiting(*operation);
+  if (record.amount == 0) {
+    settle(*operation);
+    return true;
+  }
+  operation->frame_end = operation->framed + record.amount;
+  operation->framing = true;
+  Operations::remove(*operation);
+  bodies_.push_back(*operation);
+  return true;
+}
+
+bool Outbox::on_reply(const Record& record) {
+  replied_ = find(record.id);
+  return replied_ && record.status < Status::version_mismatch &&
+         record.payload_size <= replied_->result.size() - replied_->received;
+}
+
+void Outbox::on_reply_payload(Bytes bytes) {
+  replied_->result.write(replied_->received, bytes);
+  replied_->received += bytes.size();
+}
+
+bool Outbox::on_reply_end(const Record& record) {
+  if (!record.has(Record::last)) return true;
+  Operation& operation = *replied_;
+  const bool whole =
+      !operation.is_send() && !operation.framing && operation.received == operation.result.size();
+  if (record.status == Status::ok && !whole) return false;
+  operation.status = record.status;
+  stop_awaiting(operation);
+  settle(operation);
+  return true;
+}
+
+void Outbox::on_frame_done(Operation& operation, Status status) noexcept {
+  --operation.frames;
+  if (status == Status::ok) settle(operation);
+}
+
+void Outbox::settle(Operation& operation) noexcept {
+  if (!operation.framing && !operation.awaits_reply && operation.frames == 0) finish(operation);
+}
+
+void Outbox::finish(Operation& operation) noexcept {
+  if (operation.sink) {
+    operation.sink->complete(
+        {.ticket = operation.ticket, .status = operation.status, .peer = &outlet_.peer()});
+  } else if (operation.status != Status::ok) {
+    loss_ = operation.status;
+  }
+  stop_awaiting(operation);
+  --(operation.started ? started_ : queued_);
+  if (operation.owed) --owed_;
+  copied_bytes_ -= operation.copy.bytes().size();
+  outlet_.stores().operations.destroy(operation);
+}
+
+void Outbox::fail(Status cause) noexcept {
+  for (const Operations* list : {&waiting_, &bodies_, &backlog_}) {
+    for (Operation& operation : *list) {
+      operation.status = cause;
+      finish(operation);
+    }
+  }
+}
+
+}  // namespace rdl

@@ -1,0 +1,86 @@
+#pragma once
+
+#include "ops/outlet.h"
+
+namespace rdl {
+
+// This side's operations toward one peer: their order, their records and their completions.
+// Methods that give false have found the peer breaking the protocol, unless they say otherwise.
+class Outbox {
+ public:
+  // The most of a message that leaves before a receive has matched it.
+  static constexpr std::size_t eager_limit = 256 * kibibyte;
+  // Past this many copied bytes, sends complete only when delivered, and injects must wait.
+  static constexpr std::size_t copy_budget = 16 * mebibyte;
+  // Of all operations toward one peer, whether queued or under way.
+  static constexpr std::size_t started_limit = 4 * envelope_limit;
+
+  Outbox(Outlet& outlet, SendCredit& credit) : outlet_(outlet), credit_(credit) {}
+
+  bool empty() const { return queued_ + started_ == 0; }
+  bool owes() const { return owed_ > 0; }
+  bool holds_back() const { return !held_.empty(); }
+  bool serves(const CompletionSink& sink) const;
+
+  // With `hold`, it waits for release_held().
+  [[nodiscard]] Posted add(const Request& request, bool hold);
+  void release_held() { backlog_.splice(held_); }
+
+  // False if there is no such operation that has not started.
+  bool cancel(const CompletionSink& sink, void* context) noexcept;
+
+  // Each writes one record. False if it has none to write now.
+  bool write_request();
+  bool write_body();
+
+  [[nodiscard]] bool on_pull(const Record& record);
+  [[nodiscard]] bool on_reply(const Record& record);
+  void on_reply_payload(Bytes bytes);
+  [[nodiscard]] bool on_reply_end(const Record& record);
+  void on_grant(const Record& record);
+  void on_recall();
+  void on_frame_done(Operation& operation, Status status) noexcept;
+
+  // Ends all operations but those held back, after their frames are gone.
+  void fail(Status cause) noexcept;
+
+  // The cause, if a send that was reported complete has failed since the last call.
+  Status take_loss() { return std::exchange(loss_, Status::ok); }
+
+  // Never touches the application's memory or sinks again, if only copies are under way.
+  // False otherwise.
+  bool orphan() noexcept;
+
+ private:
+  using Operations = List<Operation, Operation>;
+
+  void copy_source(Operation& operation, const Request& request, std::size_t size);
+  std::optional<std::size_t> first_part(const Operation& operation);
+  void note_stall();
+  void start(Operation& operation, Record& record, bool awaits_reply);
+  void start_send(Operation& operation, std::size_t first);
+  void start_access(Operation& operation);
+  void frame(Operation& operation, Record record, std::size_t size);
+  Operation* find(std::uint32_t id) const;
+  void stop_awaiting(Operation& operation) noexcept;
+  void settle(Operation& operation) noexcept;
+  void finish(Operation& operation) noexcept;
+
+  Outlet& outlet_;
+  SendCredit& credit_;
+  Operations held_;
+  Operations backlog_;  // Its first may be a write that is partly in the stream.
+  Operations bodies_;
+  Operations waiting_;
+  HashIndex<Operation, AwaitedTag> awaited_;
+  Operation* replied_ = nullptr;
+  std::size_t queued_ = 0;
+  std::size_t started_ = 0;
+  std::size_t accesses_ = 0;
+  std::size_t owed_ = 0;
+  std::size_t copied_bytes_ = 0;
+  std::uint32_t last_id_ = 0;
+  Status loss_ = Status::ok;
+};
+
+}  // namespace rdl

@@ -1,0 +1,139 @@
+// How the outbox turns operations into records, within the peer's credit.
+#include "ops/outbox.h"
+
+namespace rdl {
+
+bool Outbox::write_request() {
+  Operation* operation = backlog_.front();
+  if (!operation) return false;
+  if (operation->started) {
+    frame(*operation, {.type = RecordType::write_body}, record_payload_limit);
+    return true;
+  }
+  if ((operation->fence && started_ > 0) || started_ >= started_limit) return false;
+  if (operation->is_send()) {
+    const std::optional<std::size_t> first = first_part(*operation);
+    if (first) start_send(*operation, *first);
+    return first.has_value();
+  }
+  if (accesses_ >= remote_access_limit) return false;
+  start_access(*operation);
+  return true;
+}
+
+bool Outbox::write_body() {
+  Operation* operation = bodies_.front();
+  if (!operation) return false;
+  frame(*operation, {.type = RecordType::message_body, .id = operation->id}, record_payload_limit);
+  return true;
+}
+
+void Outbox::note_stall() {
+  if (std::exchange(credit_.stalled, true)) return;
+  ++credit_.stalls;
+  ++outlet_.stores().statistics.credit_stalls;
+}
+
+// Empty while the send must wait for credit.
+std::optional<std::size_t> Outbox::first_part(const Operation& operation) {
+  const std::size_t first = std::min(operation.source.size(), eager_limit);
+  if (credit_.envelopes > 0) {
+    if (credit_cost(first) <= credit_.bytes) return first;
+    if (credit_.refused) return 0;
+    if (!credit_.asking) outlet_.push(outlet_.make({.type = RecordType::want, .amount = first}));
+    credit_.asking = true;
+    // A long message needs a receive anyway. A short one should complete without, if it can.
+    if (first < operation.source.size()) return 0;
+  }
+  note_stall();
+  return std::nullopt;
+}
+
+void Outbox::on_grant(const Record& record) {
+  credit_.bytes += record.amount;
+  credit_.envelopes += record.id;
+  if (record.amount > 0) credit_.refused = false;
+  if (record.has(Record::answers)) {
+    credit_.asking = false;
+    credit_.refused = record.amount == 0;
+  }
+}
+
+// Keeps what the next send needs, or a recall right after each grant could starve it.
+void Outbox::on_recall() {
+  const Operation* next = backlog_.front();
+  const std::size_t needed =
+      next && next->is_send() ? std::min(next->source.size(), eager_limit) : 0;
+  if (credit_.bytes <= needed) return;
+  outlet_.push(outlet_.make({.type = RecordType::give_back, .amount = credit_.bytes - needed}));
+  credit_.bytes = needed;
+}
+
+void Outbox::start(Operation& operation, Record& record, bool awaits_reply) {
+  if (awaits_reply) {
+    do {
+      operation.id = ++last_id_;
+    } while (find(operation.id));
+    awaited_.insert(operation, operation.id);
+    operation.awaits_reply = true;
+    if (!operation.is_send()) ++accesses_;
+  }
+  operation.started = true;
+  --queued_;
+  ++started_;
+  record.id = operation.id;
+  record.context = operation.context;
+  if (operation.data && operation.verb != Verb::read) {
+    record.flags |= Record::with_data;
+    record.data = *operation.data;
+  }
+}
+
+void Outbox::start_send(Operation& operation, std::size_t first) {
+  const bool announced = first < operation.source.size() || operation.level == Level::matched;
+  Record record{
+      .type = RecordType::message, .amount = operation.source.size(), .tag = operation.tag};
+  if (operation.verb == Verb::tagged_send) record.flags |= Record::tagged;
+  if (announced) record.flags |= Record::announced;
+  start(operation, record, announced);
+  credit_.bytes -= credit_cost(first);
+  --credit_.envelopes;
+  credit_.stalled = false;
+  operation.frame_end = first;
+  frame(operation, record, first);
+}
+
+void Outbox::start_access(Operation& operation) {
+  Record record{.type = RecordType::atomic,
+                .atomic_type = operation.atomic_type,
+                .atomic_op = operation.atomic_op,
+                .targets = operation.targets};
+  if (operation.verb == Verb::write) record.type = RecordType::write;
+  if (operation.verb == Verb::read) record.type = RecordType::read;
+  if (operation.verb == Verb::fetching_atomic) record.flags |= Record::fetches;
+  start(operation, record, true);
+  operation.frame_end = operation.source.size();
+  frame(operation, record, record_payload_limit);
+}
+
+// Writes the record with up to `size` more bytes of the operation's source.
+void Outbox::frame(Operation& operation, Record record, std::size_t size) {
+  const std::size_t end = std::min(operation.framed + size, operation.frame_end);
+  record.payload_size = static_cast<std::uint32_t>(end - operation.framed);
+  const bool last = end == operation.frame_end;
+
+  for (Pool<Piece>::Owned piece = outlet_.make(record);; piece = outlet_.stores().pieces.make()) {
+    piece->operation = &operation;
+    piece->payload = operation.source.run_at(operation.framed, end - operation.framed);
+    piece->prompt = last && operation.sink && !operation.awaits_reply;
+    operation.framed += piece->payload.size();
+    outlet_.push(std::move(piece));
+    if (operation.framed == end) break;
+  }
+  if (!last) return;
+  operation.framing = false;
+  Operations::remove(operation);
+  waiting_.push_back(operation);
+}
+
+}  // namespace rdl

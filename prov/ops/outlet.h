@@ -1,0 +1,64 @@
+#pragma once
+
+#include "ops/stores.h"
+#include "session/session.h"
+
+namespace rdl {
+
+// Writes records to one peer's stream. All frames of a record are pushed together, so the stream
+// always ends at a record's end.
+class Outlet {
+ public:
+  Outlet(Session& session, Stores& stores) : session_(session), stores_(stores) {}
+
+  Stores& stores() const { return stores_; }
+  const Address& peer() const { return session_.address(); }
+
+  // A peer that never acknowledges must not make this side pile up answers.
+  bool flooded() const { return own_pieces_ > 8 * envelope_limit; }
+  bool owes_answers() const { return answers_ > 0; }
+
+  [[nodiscard]] Pool<Piece>::Owned make(const Record& record) const {
+    Pool<Piece>::Owned piece = stores_.pieces.make();
+    piece->head_size = static_cast<std::uint8_t>(record.encode(piece->head));
+    piece->answers_peer = record.type == RecordType::reply || record.type == RecordType::pull ||
+                          record.type == RecordType::accept || record.type == RecordType::reject;
+    return piece;
+  }
+
+  void push(Pool<Piece>::Owned piece) {
+    session_.stream().push(*piece);
+    const Piece& pushed = *piece.release();
+    if (pushed.pinned) ++pushed.pinned->pins;
+    if (pushed.operation) {
+      ++pushed.operation->frames;
+      return;
+    }
+    ++own_pieces_;
+    if (pushed.answers_peer) ++answers_;
+  }
+
+  // For a record without payload, from anywhere: running out of memory ends the session.
+  void send(const Record& record) noexcept {
+    try {
+      push(make(record));
+      session_.wake();
+    } catch (const std::bad_alloc&) {
+      session_.fail(Status::no_memory);
+    }
+  }
+
+  void retire(Piece& piece) noexcept {
+    if (!piece.operation) --own_pieces_;
+    if (piece.answers_peer) --answers_;
+    stores_.pieces.destroy(piece);
+  }
+
+ private:
+  Session& session_;
+  Stores& stores_;
+  std::uint32_t own_pieces_ = 0;
+  std::uint32_t answers_ = 0;
+};
+
+}  // namespace rdl

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "ops/connection.h"
+#include "ops/intake.h"
+#include "ops/outbox.h"
+#include "ops/responder.h"
+
+namespace rdl {
+
+// The operations on one session: hands each record to its part, and gives the parts their turns.
+class Peer final : public Session {
+ public:
+  Peer(Environment& environment, const Route& route, Stores& stores, Terminal& terminal);
+  ~Peer() override;
+
+  Terminal& terminal() const { return *terminal_; }
+  void set_terminal(Terminal& terminal) { terminal_ = &terminal; }
+  Connection& connection() { return connection_; }
+  PeerStatistics statistics() const;
+
+  [[nodiscard]] Posted post(const Request& request);
+  // Whether what was just posted may wait, to share a datagram with what follows it. `burst`
+  // changes whenever a run of posts has ended.
+  bool gathers(const Request& request, std::uint64_t burst);
+  bool cancel(const CompletionSink& sink, void* context) noexcept;
+  bool serves(const CompletionSink& sink) const { return work_ && work_->outbox.serves(sink); }
+
+  // The next post first checks that the peer is still the same process.
+  void forget() { stale_ = true; }
+
+  // Closes the session once nothing is owed to the peer.
+  void leave() noexcept;
+
+  // Leaves through `terminal`, and never touches the application's memory again.
+  void orphan(Terminal& terminal) noexcept;
+
+  // Copies what frames in flight still need of a region that is closing.
+  void unpin(Region& region) noexcept;
+
+  Duration patience() const override;
+
+ private:
+  // What only a busy peer needs.
+  struct Work {
+    Work(Outlet& outlet, SendCredit& credit) : outbox(outlet, credit), responder(outlet) {}
+
+    Outbox outbox;
+    Responder responder;
+    RecordReader reader;
+    Record record;
+    std::size_t payload_left = 0;
+    Buffer collected;  // The payload of a record that is used only when whole.
+    unsigned turn = 0;
+    std::size_t turn_bytes = 0;
+    std::uint64_t burst = 0;
+    std::size_t gathered = 0;
+  };
+
+  Work& work();
+  bool write_more() override;
+  bool write_turn(unsigned turn);
+  bool read(Bytes bytes) override;
+  bool begin_record(const Record& record);
+  bool collect(const Record& record, std::size_t most);
+  void take_payload(Bytes bytes);
+  bool end_record(const Record& record);
+  void on_frame_done(Frame& frame, Status status) noexcept override;
+  void on_verified() noexcept override;
+  void on_idle() noexcept override { work_.reset(); }
+  bool on_end(Status cause) noexcept override;
+  void on_service() override;
+  void report_loss() noexcept;
+
+  Terminal* terminal_;
+  Outlet outlet_;
+  Intake intake_{outlet_};
+  SendCredit credit_;
+  Connection connection_;
+  std::unique_ptr<Work> work_;
+  bool stale_ = false;
+  bool leaving_ = false;
+  bool loss_reported_ = false;
+};
+
+}  // namespace rdl

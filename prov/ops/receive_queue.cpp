@@ -1,0 +1,253 @@
+#include "ops/receive_queue.h"
+
+#include "ops/match_index.h"
+
+namespace rdl {
+
+struct Matcher {
+  // Tagged and untagged messages never meet each other's receives.
+  struct Side {
+    explicit Side(std::uint64_t seed) : posted(seed), waiting(seed) {}
+    PostedIndex posted;
+    WaitingIndex waiting;
+  };
+
+  explicit Matcher(std::uint64_t seed) : sides{Side(seed), Side(seed)} { claimed.prepare(); }
+
+  Side& side(bool tagged) { return sides[tagged ? 1 : 0]; }
+
+  static std::uint64_t hash(void* context) {
+    return mix(0, reinterpret_cast<std::uintptr_t>(context));
+  }
+
+  void claim(Message& message, void* context) {
+    withdraw(message);
+    message.claim = context;
+    message.keys.front().message = &message;
+    claimed.insert(message.keys.front(), hash(context));
+  }
+
+  Message* find_claimed(void* context) const {
+    const MessageKey* key = claimed.find(hash(context), [&](const MessageKey& candidate) {
+      return candidate.message->claim == context;
+    });
+    return key ? key->message : nullptr;
+  }
+
+  // Takes a message that no receive has matched out of whichever index holds it.
+  void withdraw(Message& message) {
+    if (List<Message, Message>::holds(message)) {
+      side(message.tagged).waiting.remove(message);
+    } else {
+      claimed.erase(message.keys.front());
+    }
+  }
+
+  Pool<Receive> receives;
+  std::array<Side, 2> sides;
+  HashIndex<MessageKey, MessageKey> claimed;
+};
+
+namespace {
+
+Completion envelope_of(const Message& message, const Ticket& ticket) {
+  return {.ticket = ticket,
+          .peer = &message.source,
+          .length = message.length,
+          .tag = message.tag,
+          .data = message.data};
+}
+
+Completion cancellation_of(const ReceiveRequest& request) {
+  return {.ticket = request.ticket,
+          .status = Status::canceled,
+          .buffer = request.buffer.run_at(0, 1).data(),
+          .tag = request.pattern.tag,
+          .releases_buffer = request.least_room.has_value()};
+}
+
+}  // namespace
+
+void Inbox::close() noexcept {
+  closed_ = true;
+  for (Message& message : unmatched_) queue_->discard(message, Status::target_closed);
+  while (Message* message = matched_.pop_front()) {
+    message->inbox = nullptr;
+    queue_->release(*std::exchange(message->receive, nullptr));
+    if (message->finished) message->destroy();
+  }
+}
+
+ReceiveQueue::ReceiveQueue(std::uint64_t hash_seed)
+    : matcher_(std::make_unique<Matcher>(hash_seed)) {}
+
+ReceiveQueue::~ReceiveQueue() {
+  for (Matcher::Side& side : matcher_->sides) {
+    for (Receive& receive : side.posted.all()) matcher_->receives.destroy(receive);
+  }
+}
+
+std::size_t ReceiveQueue::posted() const {
+  return matcher_->side(false).posted.size() + matcher_->side(true).posted.size();
+}
+
+bool ReceiveQueue::post(const ReceiveRequest& request) {
+  if (posted() >= posted_receive_limit) return false;
+  Matcher::Side& side = matcher_->side(request.pattern.tagged);
+  side.posted.prepare();
+  Receive& receive = *matcher_->receives.make(request).release();
+  Pattern& pattern = receive.request.pattern;
+  if (!pattern.tagged) pattern.tag = pattern.ignore = 0;
+
+  while (Message* message = side.waiting.find(pattern)) {
+    side.waiting.remove(*message);
+    if (!match(*message, receive)) return true;
+  }
+  side.posted.add(receive);
+  return true;
+}
+
+void ReceiveQueue::offer(Message& message, Inbox& inbox) {
+  if (inbox.closed_) {
+    message.take(0, Status::target_closed);
+    return;
+  }
+  Matcher::Side& side = inbox.queue_->matcher_->side(message.tagged);
+  if (Receive* receive = side.posted.find(message)) {
+    message.inbox = &inbox;
+    inbox.queue_->match(message, *receive);
+    return;
+  }
+  message.keep();
+  message.inbox = &inbox;
+  inbox.unmatched_.push_back(message);
+  side.waiting.add(message);
+}
+
+bool ReceiveQueue::match(Message& message, Receive& receive) noexcept {
+  const ReceiveRequest& request = receive.request;
+  message.receive = &receive;
+  message.place = receive.used;
+  message.room = std::min(message.length, request.buffer.size() - receive.used);
+  receive.used += message.room;
+  ++receive.messages;
+  const std::size_t left = request.buffer.size() - receive.used;
+  const bool takes_more = request.least_room && left > 0 && left >= *request.least_room;
+  if (!takes_more) {
+    receive.spent = true;
+    matcher_->side(request.pattern.tagged).posted.remove(receive);
+  }
+
+  List<Message, Inbox>::remove(message);
+  message.inbox->matched_.push_back(message);
+  request.buffer.write(message.place,
+                       message.kept().first(std::min(message.arrived, message.room)));
+  message.take(message.room, Status::ok);
+  return takes_more;
+}
+
+void ReceiveQueue::conclude(Message& message) noexcept {
+  message.finished = true;
+  List<Message, Intake>::remove(message);
+  Inbox* inbox = message.inbox;
+  if (!inbox) {
+    message.destroy();
+  } else if (!message.ordered) {
+    inbox->queue_->deliver(message);
+  } else {
+    for (Message& oldest : inbox->matched_) {
+      if (!oldest.finished) break;
+      inbox->queue_->deliver(oldest);
+    }
+  }
+}
+
+void ReceiveQueue::deliver(Message& message) noexcept {
+  Receive& receive = *message.receive;
+  const ReceiveRequest& request = receive.request;
+  Completion completion = envelope_of(message, request.ticket);
+  completion.status = message.status;
+  completion.length = std::min(message.room, message.arrived);
+  if (message.status == Status::ok && message.room < message.length) {
+    completion.status = Status::truncated;
+    completion.overflow = message.length - message.room;
+  }
+  completion.buffer = request.buffer.run_at(message.place, 1).data();
+  completion.releases_buffer =
+      request.least_room && receive.spent && receive.messages == 1 && !receive.canceled_through;
+  message.inbox->sink_->complete(completion);
+  message.destroy();
+  release(receive);
+}
+
+void ReceiveQueue::release(Receive& receive) noexcept {
+  if (--receive.messages > 0 || !receive.spent) return;
+  if (receive.canceled_through)
+    receive.canceled_through->complete(cancellation_of(receive.request));
+  matcher_->receives.destroy(receive);
+}
+
+void ReceiveQueue::discard(Message& message, Status reason) noexcept {
+  matcher_->withdraw(message);
+  List<Message, Inbox>::remove(message);
+  message.inbox = nullptr;
+  message.take(0, reason);
+}
+
+void ReceiveQueue::peek(const Pattern& pattern, PeekAction action, const Ticket& ticket,
+                        CompletionSink& sink) {
+  Message* message = matcher_->side(pattern.tagged).waiting.find(pattern);
+  if (!message) {
+    sink.complete({.ticket = ticket, .status = Status::no_message, .tag = pattern.tag});
+    return;
+  }
+  message->inbox->sink_->complete(envelope_of(*message, ticket));
+  if (action == PeekAction::claim) matcher_->claim(*message, ticket.context);
+  if (action == PeekAction::discard) discard(*message, Status::ok);
+}
+
+bool ReceiveQueue::receive_claimed(const Segments& buffer, const Ticket& ticket) {
+  Message* message = matcher_->find_claimed(ticket.context);
+  if (!message) return false;
+  Receive& receive =
+      *matcher_->receives.make(ReceiveRequest{.buffer = buffer, .ticket = ticket}).release();
+  matcher_->withdraw(*message);
+  match(*message, receive);
+  return true;
+}
+
+bool ReceiveQueue::discard_claimed(const Ticket& ticket) {
+  Message* message = matcher_->find_claimed(ticket.context);
+  if (!message) return false;
+  message->inbox->sink_->complete(envelope_of(*message, ticket));
+  discard(*message, Status::ok);
+  return true;
+}
+
+// A multi-receive buffer goes back only after the messages that are still arriving in it.
+void ReceiveQueue::cancel(Receive& receive, CompletionSink& sink) noexcept {
+  matcher_->side(receive.request.pattern.tagged).posted.remove(receive);
+  receive.spent = true;
+  receive.canceled_through = &sink;
+  ++receive.messages;
+  release(receive);
+}
+
+bool ReceiveQueue::cancel(void* context, CompletionSink& sink) {
+  for (Matcher::Side& side : matcher_->sides) {
+    for (Receive& receive : side.posted.all()) {
+      if (receive.request.ticket.context != context) continue;
+      cancel(receive, sink);
+      return true;
+    }
+  }
+  return false;
+}
+
+void ReceiveQueue::cancel_all(CompletionSink& sink) {
+  for (Matcher::Side& side : matcher_->sides) {
+    for (Receive& receive : side.posted.all()) cancel(receive, sink);
+  }
+}
+
+}  // namespace rdl

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "ops/outlet.h"
+
+namespace rdl {
+
+// Performs one peer's writes, reads and atomics, each once, as its stream reaches them.
+// Methods that give false have found the peer breaking the protocol, unless they say otherwise.
+class Responder {
+ public:
+  explicit Responder(Outlet& outlet) : outlet_(outlet) {}
+  Responder(const Responder&) = delete;
+  Responder& operator=(const Responder&) = delete;
+
+  bool has_reads() const { return !jobs_.empty(); }
+  bool uses_regions() const { return writing_ || open_jobs_ > 0; }
+  bool busy() const { return writing_ || has_reads(); }
+
+  // A write's payload, in its first record and in its bodies, goes to on_write_payload().
+  [[nodiscard]] bool on_write(const Record& record, Terminal& terminal);
+  [[nodiscard]] bool on_write_body(const Record& record) const;
+  void on_write_payload(Bytes bytes);
+  void on_write_record_end(Terminal& terminal);
+
+  [[nodiscard]] bool on_read(const Record& record, Terminal& terminal);
+  [[nodiscard]] bool on_atomic(const Record& record, Bytes operands, Terminal& terminal);
+
+  // Writes one record of a large read. False if there is none.
+  bool write_reply();
+
+  // `terminal` is null if the piece did not arrive.
+  void on_piece_done(const Piece& piece, Terminal* terminal) noexcept;
+  void on_session_end() noexcept;
+
+ private:
+  [[nodiscard]] bool admit();
+  Status open(const Record& record, Terminal& terminal, bool reads, bool writes);
+  Status apply(const Record& record, std::size_t length, Bytes operands,
+               MutableBytes previous) const;
+  void reply(std::uint32_t id, Status status, Buffer payload = {});
+
+  Outlet& outlet_;
+  std::size_t unanswered_ = 0;  // Until the last reply is acknowledged.
+  std::size_t open_jobs_ = 0;   // Likewise.
+  List<ReadJob, ReadJob> jobs_;
+
+  Access access_;
+  bool writing_ = false;
+  Status write_status_ = Status::ok;
+  std::uint32_t write_id_ = 0;
+  std::size_t write_length_ = 0;
+  std::size_t written_ = 0;
+  RemoteAccess write_event_;
+};
+
+}  // namespace rdl

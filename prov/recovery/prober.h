@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+
+#include "base/time.h"
+
+namespace rdl {
+
+// Times the probes that silence calls for. Silence proves no loss: the peer may be descheduled.
+class Prober {
+ public:
+  unsigned unanswered() const { return unanswered_; }
+  Time last_probe() const { return since_; }
+
+  // The sum of the waits, not the time on the clock: a pause of this process kills no peer.
+  Duration silence() const { return silence_; }
+
+  Duration wait(Duration period) const {
+    const Duration doubled = std::min(period, longest_wait) * (1 << std::min(unanswered_, 16U));
+    return std::max(period, std::min(doubled, longest_wait));
+  }
+  Time deadline(Duration period) const { return since_ + wait(period); }
+
+  void start_waiting(Time now) {
+    if (unanswered_ == 0) since_ = now;
+  }
+
+  void on_probe(Time now, Duration period) {
+    silence_ += wait(period);
+    ++unanswered_;
+    since_ = now;
+  }
+
+  void on_answer(Time now) {
+    since_ = now;
+    silence_ = {};
+    unanswered_ = 0;
+  }
+
+ private:
+  static constexpr Duration longest_wait = 500ms;
+
+  Time since_{};
+  Duration silence_{};
+  unsigned unanswered_ = 0;
+};
+
+}  // namespace rdl

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "base/time.h"
+
+// Credit for room in the receiver's socket buffer. Every sender has a small standing credit. Those
+// that want more share the rest on leases that lapse, so an idle peer holds nothing.
+namespace rdl {
+
+constexpr Duration room_lease = 50ms;
+
+// The receiver's side.
+class RoomLender {
+ public:
+  // The period in which a sender was last counted.
+  enum class Period : std::uint64_t { none = 0 };
+
+  explicit RoomLender(std::size_t room) : room_(room) {}
+
+  std::size_t standing_credit() const { return room_ / 32; }
+
+  void count_borrower(Period& last, Time now) {
+    const Period current = period_at(now);
+    if (current != period_) {
+      borrowers_before_ = is_recent(period_, current) ? borrowers_ : 0;
+      borrowers_ = 0;
+      period_ = current;
+    }
+    if (last != current) ++borrowers_;
+    last = current;
+  }
+
+  // A lone borrower gets half, which leaves room for others to start.
+  std::size_t credit(Period last, Time now) const {
+    if (last == Period::none || !is_recent(last, period_at(now))) return standing_credit();
+    return room_ / (std::max(borrowers_, borrowers_before_) + 1);
+  }
+
+ private:
+  static Period period_at(Time now) {
+    return Period{static_cast<std::uint64_t>(now.time_since_epoch() / room_lease) + 2};
+  }
+  static bool is_recent(Period then, Period current) {
+    return static_cast<std::uint64_t>(then) + 1 >= static_cast<std::uint64_t>(current);
+  }
+
+  std::size_t room_;
+  Period period_ = Period::none;
+  std::size_t borrowers_ = 0;
+  std::size_t borrowers_before_ = 0;
+};
+
+// The sender's side.
+class RoomLease {
+ public:
+  explicit RoomLease(std::size_t standing) : standing_(standing), leased_(standing) {}
+
+  std::size_t standing() const { return standing_; }
+  std::size_t credit(Time now) const {
+    return now < lapses_ ? leased_ : std::min(standing_, leased_);
+  }
+
+  void renew(std::size_t credit, Time granted, Duration round_trip) {
+    leased_ = credit;
+    lapses_ = granted + room_lease + 2 * round_trip;
+  }
+
+ private:
+  std::size_t standing_;
+  std::size_t leased_;
+  Time lapses_{};
+};
+
+}  // namespace rdl

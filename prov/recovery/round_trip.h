@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+
+#include "base/time.h"
+
+namespace rdl {
+
+// Round-trip estimates, after RFC 9002, section 5.
+class RoundTrip {
+ public:
+  bool measured() const { return smoothed_ > Duration::zero(); }
+  Duration smoothed() const { return measured() ? smoothed_ : first_guess; }
+  Duration least() const { return measured() ? std::min(least_, least_before_) : first_guess; }
+
+  // `held` is how much of `elapsed` the datagram and its answer may have waited in the two hosts.
+  // Gives the time that they waited in the network's queues.
+  Duration add_sample(Duration elapsed, Duration held, Time now) {
+    elapsed = std::max(elapsed, 1ns);
+    if (now - period_start_ > least_period) {
+      least_before_ = least_;
+      least_ = Duration::max();
+      period_start_ = now;
+    }
+    least_ = std::min(least_, elapsed);
+    const Duration floor = std::min(least_, least_before_);
+    const Duration sample = std::max(elapsed - held, floor);
+    if (measured()) {
+      variation_ += (std::chrono::abs(smoothed_ - sample) - variation_) / 4;
+      smoothed_ += (sample - smoothed_) / 8;
+    } else {
+      smoothed_ = std::max(elapsed - held, 1us + 0ns);
+      variation_ = smoothed_ / 2;
+    }
+    return sample - floor;
+  }
+
+  // Silence for this long calls for a probe.
+  Duration probe_period() const { return smoothed() + 4 * variation_ + answer_allowance; }
+
+ private:
+  static constexpr Duration first_guess = 500us;
+  // The peer's acknowledgement delay, and as much again for its polling.
+  static constexpr Duration answer_allowance = 100us;
+  // A longer route shows in least() after two of these.
+  static constexpr Duration least_period = 10s;
+
+  Duration smoothed_{};
+  Duration variation_{};
+  Duration least_ = Duration::max();
+  Duration least_before_ = Duration::max();
+  Time period_start_{};
+};
+
+}  // namespace rdl

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+
+#include "session/inbound.h"
+#include "session/outbound.h"
+
+namespace rdl {
+
+// What an open session keeps while it is idle.
+struct Binding {
+  Route route;
+  SessionId remote = SessionId::none;
+  std::unique_ptr<SessionKeys> keys;
+  Path path;
+  Arrived arrived;
+
+  void learn_path_limits(DatagramSender& link);
+};
+
+// The two halves of a busy session, and the datagrams that they send together.
+class Channel {
+ public:
+  Channel(Environment& environment, Binding& binding)
+      : outbound(environment, binding.path),
+        inbound(environment, binding.arrived),
+        environment_(environment),
+        binding_(binding) {}
+
+  // One send call. False if nothing more can go now.
+  bool send_batch();
+
+  // With the stream's tail, or empty.
+  void send_probe(bool with_bytes);
+
+  void send_ack(std::uint8_t flags = 0);
+  void send_size_answer(std::size_t size);
+  void send_close();
+
+  // When to try again after the link was busy.
+  Time retry_at() const { return retry_at_; }
+  void clear_retry() { retry_at_ = never; }
+
+  Outbound outbound;
+  Inbound inbound;
+
+ private:
+  Header next_header(DatagramType type, std::uint8_t flags) const;
+  MutableBytes stage(std::size_t segment);
+  void finish(Header& header, MutableBytes datagram);
+  std::size_t send(std::size_t length, std::size_t segment);
+  bool send_runs(const Outbound::Batch& batch, MutableBytes staged, std::size_t stride);
+  void send_plain(Header header, std::size_t padding);
+  void probe_size();
+
+  Environment& environment_;
+  Binding& binding_;
+  Time retry_at_ = never;
+};
+
+}  // namespace rdl

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+
+#include "base/datagram.h"
+#include "base/list.h"
+#include "base/pool.h"
+#include "base/statistics.h"
+#include "base/timer_heap.h"
+#include "recovery/room.h"
+#include "session/config.h"
+#include "session/waker.h"
+#include "wire/seal.h"
+
+namespace rdl {
+
+class Session;
+struct ReadyTag;
+
+// What the sessions of one endpoint share.
+struct Environment {
+  static constexpr std::size_t page_size = 16 * kibibyte;
+  static constexpr std::size_t reassembly_span = 32 * mebibyte;
+
+  Environment(TransportConfig settings, DatagramSender& sender, Waker& work_listener);
+
+  // The uses of the seed. No two may share their output.
+  enum class Purpose : std::uint8_t { table, session_id, nonce_low, nonce_high, cookie };
+  std::uint64_t derive(Purpose purpose, std::uint64_t number, Bytes more = {}) const;
+
+  // Fills in this side's name, kind and limits. It may be lost like any datagram.
+  void send_handshake(Handshake handshake, const Route& route);
+
+  TransportConfig config;
+  DatagramSender& link;
+  Waker& waker;
+  std::optional<SharedKey> key;
+  RoomLender room;
+  BlockCache pages{page_size, 64};  // For bytes that arrive past a hole.
+  EndpointStatistics statistics;
+
+  List<Session, ReadyTag> ready;
+  TimerHeap<Session> timers;
+
+  Time now{};
+  Time last_empty{};  // Whatever is read from the link now came after this.
+  Time settled{};     // Silence is judged only up to here, so that unread answers count.
+};
+
+}  // namespace rdl

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "session/environment.h"
+#include "session/reassembly.h"
+
+namespace rdl {
+
+// How much of the peer's traffic has arrived. It outlasts idle times.
+struct Arrived {
+  Offset next;
+  Serial highest;
+};
+
+// The receiving half of a busy session: puts the stream in order, and times acknowledgements.
+class Inbound {
+ public:
+  Inbound(Environment& environment, Arrived& arrived)
+      : environment_(environment), arrived_(arrived), reassembly_(environment) {}
+
+  bool has_holes() const { return !reassembly_.ranges().empty(); }
+  Time ack_due() const { return ack_due_; }
+  void ack_by(Time due) { ack_due_ = std::min(ack_due_, due); }
+
+  void on_header(const Header& header, bool congestion_mark);
+
+  // Gives the stream's next bytes to `consume`, and stops when that returns false.
+  template <typename Consumer>
+  [[nodiscard]] bool on_bytes(Offset offset, Bytes bytes, Consumer consume) {
+    if (offset != arrived_.next || has_holes()) bytes = sort(offset, bytes);
+    ack_by(environment_.now + environment_.config.ack_delay);
+    for (; !bytes.empty(); bytes = reassembly_.continue_at(arrived_.next)) {
+      if (!consume(bytes)) return false;
+      arrived_.next += bytes.size();
+      environment_.statistics.bytes_received += bytes.size();
+    }
+    return true;
+  }
+
+  // Sets what every header says about the other direction.
+  void describe(Header& header) const;
+
+  // Writes the ranges that changed last, as many as fit. Gives their size.
+  std::size_t write_ranges(MutableBytes out) const;
+
+  void on_header_sent(bool with_ranges);
+
+ private:
+  Bytes sort(Offset offset, Bytes bytes);
+
+  Environment& environment_;
+  Arrived& arrived_;
+  Reassembly reassembly_;
+  Time highest_came_after_{};
+  Time ack_due_ = never;
+  Time last_ack_{};
+  RoomLender::Period borrowed_ = RoomLender::Period::none;
+  bool congestion_mark_ = false;
+};
+
+}  // namespace rdl

@@ -1,0 +1,159 @@
+#include "session/outbound.h"
+
+#include <algorithm>
+
+namespace rdl {
+namespace {
+
+// A small window shrinks huge datagrams, but not below what any network carries.
+constexpr std::size_t least_shrunk_stride = 1500;
+
+}  // namespace
+
+Outbound::Outbound(Environment& environment, Path& path)
+    : environment_(environment),
+      path_(path),
+      stream_(path.sent),
+      log_(path.sent, path.peer.least_charge),
+      congestion_(path.remembered_window),
+      lease_(path.peer.standing_credit) {}
+
+std::size_t Outbound::flight_limit() const {
+  return std::min(congestion_.window(), lease_.credit(environment_.now));
+}
+
+std::size_t Outbound::stride() const {
+  return std::min(path_.size.current() - path_.overhead,
+                  std::max(flight_limit(), least_shrunk_stride));
+}
+
+// Zero while waiting would let a larger batch go in one call.
+std::size_t Outbound::allowance(std::size_t stride, std::size_t batch_size) const {
+  const std::size_t paced = congestion_.paced_allowance(environment_.now, path_.round_trip);
+  if (paced == 0) return 0;
+  const std::size_t limit = flight_limit();
+  const std::size_t in_flight = log_.in_flight();
+  const std::size_t room =
+      in_flight == 0 ? std::max(limit, stride) : limit - std::min(limit, in_flight);
+  const bool worthwhile = room >= std::min({unsent(), batch_size, limit / 4});
+  if (!worthwhile && log_.lost().empty()) return 0;
+  return std::min({room, batch_size, std::max(paced, stride)});
+}
+
+Outbound::Batch Outbound::plan(std::size_t stride, std::size_t most) {
+  plan_.clear();
+  std::size_t room = allowance(stride, stride * most);
+  const std::size_t allowed = room;
+  // False once the batch must end: it is full, or its last datagram is short.
+  const auto add = [&](Range range, Run::Kind kind) {
+    const std::size_t size = range.size() <= room ? range.size() : room / stride * stride;
+    if (size == 0) return false;
+    plan_.push_back({.bytes = {range.begin, range.begin + size},
+                     .stride = static_cast<std::uint32_t>(stride),
+                     .kind = kind});
+    room -= size;
+    return size == range.size() && size % stride == 0;
+  };
+
+  const auto lost = log_.lost().entries();
+  if (std::ranges::all_of(lost, [&](Range range) { return add(range, Run::Kind::resend); })) {
+    const Offset end = std::min(stream_.end(), acked() + path_.peer.span);
+    add({path_.sent, std::max(end, path_.sent)}, Run::Kind::fresh);
+  }
+  if (plan_.empty()) return {};
+
+  Batch batch{.runs = plan_};
+  sent_since_request_ += std::max<std::size_t>(allowed - room, path_.peer.least_charge);
+  if (sent_since_request_ >= flight_limit() / 4) {
+    sent_since_request_ = 0;
+    batch.last_flags = Header::ack_now;
+  } else if (plan_.back().bytes.end == stream_.end() && stream_.prompt_end() > acked()) {
+    batch.last_flags = Header::ack_soon;
+  }
+  return batch;
+}
+
+// The tail, since its arrival shows what else is missing.
+Outbound::Batch Outbound::plan_probe(std::size_t stride) {
+  const std::size_t size = std::min<std::size_t>(path_.sent - acked(), stride);
+  plan_.assign(1, {.bytes = {Offset{path_.sent.value - size}, path_.sent},
+                   .stride = static_cast<std::uint32_t>(stride),
+                   .kind = Run::Kind::probe});
+  return {plan_, Header::ack_now};
+}
+
+void Outbound::on_sent(const Run& run) {
+  log_.on_sent(run);
+  congestion_.on_sent(run.bytes.size(), log_.in_flight(), environment_.now, path_.round_trip);
+  EndpointStatistics& statistics = environment_.statistics;
+  if (run.kind == Run::Kind::fresh) {
+    path_.sent = run.bytes.end;
+    statistics.bytes_sent += run.bytes.size();
+  } else {
+    path_.bytes_resent += run.bytes.size();
+    statistics.bytes_resent += run.bytes.size();
+    statistics.datagrams_resent += run.datagrams();
+  }
+}
+
+bool Outbound::on_header(const Header& header, Bytes ranges) {
+  const bool news = header.echo > echo_;
+  // Without its ranges, an echo would make all that lies past a hole look lost.
+  const bool whole_truth = !header.has(Header::holes) || !ranges.empty();
+  const bool reviews = whole_truth && (news || (header.echo == echo_ && !echo_reviewed_));
+  if (!news && !reviews && header.ack <= acked() && ranges.empty()) return false;
+
+  const Time now = environment_.now;
+  if (header.echo >= echo_) {
+    echo_ = header.echo;
+    echo_reviewed_ = reviews || (echo_reviewed_ && !news);
+    lease_.renew(header.credit, environment_.last_empty, path_.round_trip.smoothed());
+  }
+  log_.on_acked(header.ack);
+  Reader reader(ranges);
+  for (std::size_t i = 0; i < ranges.size() / ack_range_size; ++i) {
+    const Range range = decode_ack_range(reader, header.ack);
+    if (range.end <= path_.sent) log_.on_acked(range);
+  }
+
+  Findings findings;
+  if (reviews) log_.on_echo(header.echo, now, findings);
+  log_.find_losses(environment_.settled, path_.round_trip, findings);
+  PathSignal signal{.marked = header.has(Header::congestion)};
+  if (findings.echo_sent) {
+    const Duration held = header.ack_delay + (now - environment_.last_empty);
+    signal.queue_delay = path_.round_trip.add_sample(now - *findings.echo_sent, held, now);
+  }
+  learn(findings, signal);
+  if (!awaits_ack()) {
+    log_.clear_flight();
+    sent_since_request_ = 0;
+  }
+  return news;
+}
+
+void Outbound::run_timers() {
+  if (log_.next_deadline(path_.round_trip) > environment_.settled) return;
+  Findings findings;
+  log_.find_losses(environment_.settled, path_.round_trip, findings);
+  learn(findings, {});
+}
+
+void Outbound::learn(const Findings& findings, PathSignal signal) {
+  if (findings.lost > 0) path_.size.on_lost(findings.smallest_lost + path_.overhead);
+  if (findings.delivered > 0) path_.size.on_delivered(findings.largest_delivered + path_.overhead);
+  signal.delivered = findings.delivered;
+  signal.lost = findings.lost;
+  signal.false_loss = findings.false_loss;
+  signal.echo = echo_;
+  signal.last_sent = path_.last_sent;
+  signal.stride = path_.size.current() - path_.overhead;
+  congestion_.on_signal(signal, environment_.now, path_.round_trip);
+}
+
+Time Outbound::next_deadline() const {
+  const bool paced = has_bytes_to_send() && congestion_.release_time() > environment_.now;
+  return std::min(log_.next_deadline(path_.round_trip), paced ? congestion_.release_time() : never);
+}
+
+}  // namespace rdl

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <vector>
+
+#include "recovery/congestion.h"
+#include "recovery/flight_log.h"
+#include "recovery/path_size.h"
+#include "recovery/room.h"
+#include "session/environment.h"
+#include "session/send_stream.h"
+
+namespace rdl {
+
+// What a session knows of the way to its peer. It outlasts idle times.
+struct Path {
+  RoundTrip round_trip;
+  PathSize size;
+  ReceiveLimits peer;
+  Serial last_sent;
+  Offset sent;  // Bytes below this have left at least once.
+  std::uint64_t bytes_resent = 0;
+  std::uint32_t remembered_window = 0;
+  std::uint8_t overhead = header_size;  // Of each datagram.
+};
+
+// The sending half of a busy session: decides which bytes go next, and learns from the answers.
+class Outbound {
+ public:
+  // Datagrams for one send call. All but the last are full.
+  struct Batch {
+    std::span<Run> runs;
+    std::uint8_t last_flags = 0;
+  };
+
+  Outbound(Environment& environment, Path& path);
+
+  SendStream& stream() { return stream_; }
+  const SendStream& stream() const { return stream_; }
+  Offset acked() const { return log_.acked(); }
+  std::size_t window() const { return congestion_.window(); }
+  std::size_t unsent() const { return stream_.end() - path_.sent; }
+  bool awaits_ack() const { return acked() < path_.sent; }
+  bool has_bytes_to_send() const { return unsent() > 0 || !log_.lost().empty(); }
+  bool wants_room() const { return log_.in_flight() + unsent() > lease_.standing() / 2; }
+
+  // Stream bytes in a full datagram.
+  std::size_t stride() const;
+
+  // Both give what fits into `most` datagrams, resends first. It is valid until the next plan.
+  Batch plan(std::size_t stride, std::size_t most);
+  Batch plan_probe(std::size_t stride);
+  void on_sent(const Run& run);
+
+  // `ranges` is the body of an ack datagram. True if the peer has heard something new.
+  bool on_header(const Header& header, Bytes ranges);
+
+  void run_timers();
+  Time next_deadline() const;
+
+ private:
+  std::size_t flight_limit() const;
+  std::size_t allowance(std::size_t stride, std::size_t batch_size) const;
+  void learn(const Findings& findings, PathSignal signal);
+
+  Environment& environment_;
+  Path& path_;
+  SendStream stream_;
+  FlightLog log_;
+  Congestion congestion_;
+  RoomLease lease_;
+  Serial echo_;
+  bool echo_reviewed_ = true;
+  std::size_t sent_since_request_ = 0;
+  std::vector<Run> plan_;
+};
+
+}  // namespace rdl

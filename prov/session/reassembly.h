@@ -1,0 +1,34 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "base/range_set.h"
+#include "base/ring.h"
+#include "session/environment.h"
+
+namespace rdl {
+
+// Bytes that arrived past a hole. What it has taken it keeps, since that gets acknowledged.
+class Reassembly {
+ public:
+  static constexpr std::size_t range_limit = 4096;
+
+  explicit Reassembly(Environment& environment) : environment_(environment) {}
+
+  const RangeSet& ranges() const { return ranges_; }
+
+  // False at a limit. `next` is the first byte that the stream lacks.
+  [[nodiscard]] bool store(Offset next, Offset offset, Bytes bytes);
+
+  // Drops what lies below `next`, and gives stored bytes that start there, if any.
+  Bytes continue_at(Offset next);
+
+ private:
+  static constexpr std::size_t page_size = Environment::page_size;
+
+  Environment& environment_;
+  RangeSet ranges_;
+  Ring<Buffer> pages_;  // Empty buffers stand for pages that hold nothing.
+  std::uint64_t first_page_ = 0;
+};
+
+}  // namespace rdl

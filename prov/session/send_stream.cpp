@@ -1,0 +1,23 @@
+#include "session/send_stream.h"
+
+#include <algorithm>
+
+namespace rdl {
+
+void SendStream::gather(Range range, bool fresh, std::byte* to) {
+  const Frame*& frame = fresh ? fresh_place_ : resend_place_;
+  if (!frame || frame->begin > range.begin) frame = frames_.front();
+  while (!range.empty()) {
+    while (frame->end() <= range.begin) frame = frames_.after(*frame);
+    const std::size_t skip = range.begin - frame->begin;
+    const Bytes rest = skip < frame->head_size
+                           ? Bytes(frame->head).subspan(skip, frame->head_size - skip)
+                           : frame->payload.subspan(skip - frame->head_size);
+    const std::size_t count = std::min<std::size_t>(rest.size(), range.size());
+    std::memcpy(to, rest.data(), count);
+    to += count;
+    range.begin += count;
+  }
+}
+
+}  // namespace rdl

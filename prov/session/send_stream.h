@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+
+#include "base/list.h"
+#include "base/position.h"
+#include "wire/record.h"
+
+namespace rdl {
+
+// A piece of a stream: a record's head or none, then bytes that stay where their owner has them
+// until they are acknowledged.
+struct Frame : ListHook<Frame> {
+  Offset begin;
+  Bytes payload;
+  std::uint8_t head_size = 0;
+  bool prompt = false;  // A completion waits for its acknowledgement.
+  std::array<std::byte, record_head_limit> head;
+
+  // Provided by hand so that `head` is not zeroed for each message.
+  Frame() {}  // NOLINT(modernize-use-equals-default)
+
+  Offset end() const { return begin + head_size + payload.size(); }
+};
+
+// The frames that are not yet acknowledged, in order. It does not own them.
+class SendStream {
+ public:
+  explicit SendStream(Offset start) : end_(start) {}
+
+  Offset end() const { return end_; }
+  Offset prompt_end() const { return prompt_end_; }
+  const List<Frame, Frame>& frames() const { return frames_; }
+
+  void push(Frame& frame) {
+    frame.begin = end_;
+    end_ = frame.end();
+    if (frame.prompt) prompt_end_ = end_;
+    frames_.push_back(frame);
+  }
+
+  // The oldest frame, if it lies wholly below `acked`.
+  Frame* pop(Offset acked) {
+    Frame* frame = frames_.front();
+    if (!frame || frame->end() > acked) return nullptr;
+    if (fresh_place_ == frame) fresh_place_ = nullptr;
+    if (resend_place_ == frame) resend_place_ = nullptr;
+    return frames_.pop_front();
+  }
+
+  void gather(Range range, bool fresh, std::byte* to);
+
+ private:
+  List<Frame, Frame> frames_;
+  Offset end_;
+  Offset prompt_end_;
+  // Where the last gather of each kind stopped.
+  const Frame* fresh_place_ = nullptr;
+  const Frame* resend_place_ = nullptr;
+};
+
+}  // namespace rdl

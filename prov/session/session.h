@@ -1,0 +1,126 @@
+#pragma once
+
+#include <memory>
+
+#include "base/hash_index.h"
+#include "recovery/prober.h"
+#include "session/channel.h"
+
+namespace rdl {
+
+struct ByIdTag;
+struct ByAddressTag;
+
+// Two reliable byte streams between this endpoint and one peer, from opening to closing.
+// A subclass writes and reads the streams. Methods that give a Status other than `ok` ask the
+// caller to end the session with it.
+class Session : public ListHook<Session>,
+                public ListHook<ReadyTag>,
+                public HashHook<ByIdTag>,
+                public HashHook<ByAddressTag>,
+                public TimerHook {
+ public:
+  enum class State : std::uint8_t {
+    opening,
+    accepted,  // Bound to a remote id, but the peer has not yet shown that it knows this one.
+    open,
+    closing,
+  };
+
+  Session(Environment& environment, const Route& route);
+  virtual ~Session();
+
+  State state() const { return state_; }
+  SessionId id() const { return id_; }
+  SessionId remote_id() const { return binding_.remote; }
+  const Route& route() const { return binding_.route; }
+  const Address& address() const { return binding_.route.peer; }
+  PeerStatistics stream_statistics() const;
+
+  // Starts afresh under a new id. No stream byte is under way.
+  void begin(SessionId id) noexcept;
+
+  // Gives up all frames, and says whether the subclass has work left for a new session.
+  [[nodiscard]] bool end(Status cause) noexcept;
+
+  void on_cookie(std::uint64_t cookie, const Arrival& arrival);
+  void on_open(const Handshake& open, const Arrival& arrival);
+  void on_accept(const Handshake& accept, const Arrival& arrival);
+  void on_too_big(std::size_t largest) { binding_.path.size.on_too_big(largest); }
+  [[nodiscard]] Status on_datagram(Header header, MutableBytes datagram, const Arrival& arrival);
+
+  // Runs timers, sends what can go, and sets the next timer.
+  [[nodiscard]] Status service();
+
+  // Has service() called at the next flush. wake() also asks for that flush.
+  void schedule() noexcept { environment_.ready.include(*this); }
+  void wake() noexcept;
+
+  // Ends the session at the next flush.
+  void fail(Status cause) noexcept;
+
+  // Tells the peer what has arrived, and then ends in Status::canceled.
+  void close() noexcept;
+
+  // Asks whether the peer is still the one that opened the session. Ends it, or calls on_verified.
+  void verify() noexcept;
+
+  void send_reset();
+
+  // How long to wait for the peer between probes. Zero if nothing is awaited from it.
+  virtual Duration patience() const = 0;
+
+  // Only once the session is open.
+  SendStream& stream() { return channel().outbound.stream(); }
+
+ protected:
+  // Null while the session is idle.
+  const List<Frame, Frame>* frames() const;
+
+  // Pushes one more record onto the stream, if there is one.
+  virtual bool write_more() = 0;
+  // False if the bytes break the protocol.
+  virtual bool read(Bytes bytes) = 0;
+  virtual void on_frame_done(Frame& frame, Status status) noexcept = 0;
+  virtual void on_verified() noexcept = 0;
+  // Called while nothing is in flight or awaited, to free memory.
+  virtual void on_idle() noexcept = 0;
+  virtual bool on_end(Status cause) noexcept = 0;
+  // Called before each service(), where the subclass may close().
+  virtual void on_service() = 0;
+
+  void drop_frames(Status cause) noexcept;
+
+ private:
+  Channel& channel();
+  Contribution contribution() const;
+  void learn_route(const Arrival& arrival);
+  void bind(const Handshake& handshake, const Arrival& arrival);
+  void send_handshake(HandshakeType type);
+  std::optional<DropReason> admit(Header& header, MutableBytes datagram, const Arrival& arrival);
+  void take_acknowledgement(const Header& header, Bytes ranges);
+
+  Duration probe_period() const;
+  [[nodiscard]] Status probe(Duration period);
+  [[nodiscard]] Status serve_handshake();
+  [[nodiscard]] Status serve_open();
+  [[nodiscard]] Status serve_close();
+  void transmit();
+  void rest();
+
+  Environment& environment_;
+  SessionId id_ = SessionId::none;
+  Binding binding_;
+  std::unique_ptr<Channel> channel_;
+  Prober prober_;
+  std::uint64_t cookie_ = 0;
+  Serial verified_by_;  // While verifying: the first serial whose echo is proof.
+  Time last_busy_{};
+  State state_ = State::opening;
+  Status failure_ = Status::ok;
+  bool probe_now_ = true;
+  bool verifying_ = false;
+  bool answers_from_elsewhere_ = false;  // Its datagrams do not come from the address dialled.
+};
+
+}  // namespace rdl

@@ -1,0 +1,140 @@
+// What a session does on its own: sending, probing, giving up, and resting.
+#include <algorithm>
+#include <limits>
+
+#include "session/session.h"
+
+namespace rdl {
+namespace {
+
+constexpr Duration handshake_period = 1ms;
+// Enough records to fill any batch, and few enough that a later small one does not wait long.
+constexpr std::size_t stream_lead = 64 * kibibyte;
+// Later probes are empty: they pass a path that has shrunk, and add nothing to the flight.
+constexpr unsigned probes_with_bytes = 2;
+// After this long a silence, the peer may be one that has never heard of the session.
+constexpr Duration query_after = 400us;
+// At 10% loss, all of them vanish once in ten billion closes.
+constexpr unsigned close_attempts = 10;
+constexpr Duration least_rest_delay = 100ms;
+
+}  // namespace
+
+Status Session::service() {
+  if (failure_ == Status::ok) on_service();
+  if (failure_ != Status::ok) return failure_;
+  switch (state_) {
+    case State::opening:
+    case State::accepted:
+      return serve_handshake();
+    case State::open:
+      return serve_open();
+    case State::closing:
+      return serve_close();
+  }
+  return Status::ok;
+}
+
+// Counts a probe, which the caller sends, or gives up.
+Status Session::probe(Duration period) {
+  prober_.on_probe(environment_.now, period);
+  const Duration limit = environment_.config.peer_timeout;
+  return limit > Duration::zero() && prober_.silence() >= limit ? Status::timed_out : Status::ok;
+}
+
+Status Session::serve_handshake() {
+  const bool overdue = prober_.deadline(handshake_period) <= environment_.settled;
+  if (overdue && probe(handshake_period) != Status::ok) return Status::timed_out;
+  if (std::exchange(probe_now_, false) || overdue) {
+    send_handshake(state_ == State::opening ? HandshakeType::open : HandshakeType::accept);
+  }
+  environment_.timers.fire_by(*this, prober_.deadline(handshake_period));
+  return Status::ok;
+}
+
+Duration Session::probe_period() const {
+  const bool awaits_ack = verifying_ || channel_->outbound.awaits_ack();
+  if (awaits_ack) return binding_.path.round_trip.probe_period();
+  const Duration wanted = patience();
+  // Bytes that the link will not take, and holes that nobody fills, must time out too.
+  const bool stuck = channel_->outbound.unsent() > 0 || channel_->inbound.has_holes();
+  return wanted == Duration::zero() && stuck ? 250ms : wanted;
+}
+
+void Session::transmit() {
+  Outbound& outbound = channel_->outbound;
+  const bool was_waiting = outbound.awaits_ack();
+  do {
+    while (outbound.unsent() < stream_lead && write_more()) {
+    }
+  } while (outbound.has_bytes_to_send() && channel_->send_batch());
+  if (!was_waiting && outbound.awaits_ack()) prober_.start_waiting(environment_.now);
+}
+
+Status Session::serve_open() {
+  const Time now = environment_.now;
+  if (!channel_) {
+    last_busy_ = now;
+    prober_.start_waiting(now);
+  }
+  Channel& active = channel();
+  active.clear_retry();
+  active.outbound.run_timers();
+  transmit();
+
+  const Duration period = probe_period();
+  const bool waiting = period > Duration::zero();
+  if (std::exchange(probe_now_, false)) {
+    prober_.start_waiting(now);
+    active.send_probe(false);
+    send_handshake(HandshakeType::query);
+  } else if (waiting && prober_.deadline(period) <= environment_.settled) {
+    if (probe(period) != Status::ok) return Status::timed_out;
+    active.send_probe(active.outbound.awaits_ack() && prober_.unanswered() <= probes_with_bytes);
+    if (prober_.unanswered() > 1 && prober_.silence() >= query_after) {
+      send_handshake(HandshakeType::query);
+    }
+  }
+  if (active.inbound.ack_due() <= now) active.send_ack();
+
+  const Time ack_due = active.inbound.ack_due();
+  Time next = std::min(
+      {active.retry_at(), active.outbound.next_deadline(), ack_due > now ? ack_due : never});
+  if (waiting) {
+    next = std::min(next, prober_.deadline(period));
+  } else if (next == never) {
+    next = last_busy_ + least_rest_delay + 4 * binding_.path.round_trip.smoothed();
+    if (next <= now) {
+      rest();
+      return Status::ok;
+    }
+  }
+  environment_.timers.fire_by(*this, next);
+  return Status::ok;
+}
+
+void Session::rest() {
+  binding_.path.remembered_window = static_cast<std::uint32_t>(std::min<std::size_t>(
+      channel_->outbound.window(), std::numeric_limits<std::uint32_t>::max()));
+  channel_.reset();
+  on_idle();
+}
+
+Status Session::serve_close() {
+  // Backs off half as fast as a probe does, since the application waits.
+  const auto wait = [this] {
+    return binding_.path.round_trip.probe_period() +
+           1ms * (1 << std::min(prober_.unanswered(), close_attempts) / 2) / 2;
+  };
+  if (std::exchange(probe_now_, false) || prober_.last_probe() + wait() <= environment_.settled) {
+    if (prober_.unanswered() == close_attempts) return Status::canceled;
+    // If the answer to the last one was lost, the peer has no session left to answer from.
+    if (prober_.unanswered() > 0) send_handshake(HandshakeType::query);
+    channel().send_close();
+    prober_.on_probe(environment_.now, Duration::zero());
+  }
+  environment_.timers.fire_by(*this, prober_.last_probe() + wait());
+  return Status::ok;
+}
+
+}  // namespace rdl

@@ -1,0 +1,103 @@
+#include "session/session_table.h"
+
+namespace rdl {
+
+SessionTable::SessionTable(Environment& environment, SessionHost& host)
+    : environment_(environment),
+      host_(host),
+      address_seed_(environment.derive(Environment::Purpose::table, 0)) {
+  by_id_.prepare();
+  by_address_.prepare();
+}
+
+SessionTable::~SessionTable() {
+  while (Session* session = all_.front()) end(*session, Status::canceled);
+}
+
+Session* SessionTable::find(const Address& peer) const {
+  return by_address_.find(peer.hash(address_seed_),
+                          [&](const Session& session) { return session.address() == peer; });
+}
+
+Session* SessionTable::find(const Route& route) const {
+  return by_address_.find(route.peer.hash(address_seed_), [&](const Session& session) {
+    const auto& local = session.route().local;
+    return session.address() == route.peer && (local == route.local || local == Route{}.local);
+  });
+}
+
+Session& SessionTable::create(const Route& route) {
+  environment_.timers.reserve(size() + 1);
+  Session& session = *host_.make_session(environment_, route).release();
+  all_.push_back(session);
+  by_address_.insert(session, route.peer.hash(address_seed_));
+  renew(session);
+  return session;
+}
+
+void SessionTable::renew(Session& session) noexcept {
+  by_id_.erase(session);
+  std::uint64_t number = 0;
+  while (number == 0 || find(SessionId{number})) {
+    number = environment_.derive(Environment::Purpose::session_id, ++ids_drawn_) >> 16U;
+  }
+  by_id_.insert(session, number);
+  session.begin(SessionId{number});
+}
+
+void SessionTable::end(Session& session, Status cause) noexcept {
+  if (cause != Status::canceled && cause != Status::peer_closed) {
+    ++environment_.statistics.sessions_failed;
+  }
+  if (session.end(cause)) {
+    renew(session);
+    return;
+  }
+  by_id_.erase(session);
+  by_address_.erase(session);
+  delete &session;
+}
+
+void SessionTable::abort(Session& session, Status cause) noexcept {
+  // After a close, a reset could overtake the last acknowledgement.
+  const bool has_said_goodbye =
+      cause == Status::canceled && session.state() == Session::State::closing;
+  try {
+    if (!has_said_goodbye) session.send_reset();
+  } catch (const std::bad_alloc&) {
+    environment_.statistics.count_drop(DropReason::no_room);
+  }
+  end(session, cause);
+}
+
+void SessionTable::on_peer_gone(Session& session) noexcept {
+  const EndpointKind kind = environment_.config.kind;
+  switch (session.state()) {
+    case Session::State::opening:
+      // A peer of FI_EP_RDM may just not have bound its port yet.
+      if (kind == EndpointKind::connector) end(session, Status::unreachable);
+      break;
+    case Session::State::accepted:
+      if (kind == EndpointKind::datagram && session.patience() > Duration::zero()) {
+        renew(session);
+      } else {
+        end(session, Status::peer_closed);
+      }
+      break;
+    case Session::State::open:
+      end(session, Status::peer_restarted);
+      break;
+    case Session::State::closing:
+      end(session, Status::canceled);
+      break;
+  }
+}
+
+void SessionTable::verify_next() noexcept {
+  Session* session = all_.pop_front();
+  if (!session) return;
+  all_.push_back(*session);
+  if (session->state() == Session::State::open) session->verify();
+}
+
+}  // namespace rdl

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+#include <new>
+
+#include "session/session.h"
+
+namespace rdl {
+
+// The layer that gives sessions their work.
+class SessionHost {
+ public:
+  virtual std::unique_ptr<Session> make_session(Environment& environment, const Route& route) = 0;
+
+  // Whether a peer may open a session. `crowded` says that the stranger limit is reached.
+  virtual bool admits(const Address& peer, bool crowded) = 0;
+
+ protected:
+  ~SessionHost() = default;
+};
+
+// Owns an endpoint's sessions.
+class SessionTable {
+ public:
+  SessionTable(Environment& environment, SessionHost& host);
+  SessionTable(const SessionTable&) = delete;
+  SessionTable& operator=(const SessionTable&) = delete;
+  ~SessionTable();
+
+  std::size_t size() const { return by_id_.size(); }
+  const List<Session, Session>& all() const { return all_; }
+
+  Session* find(SessionId id) const {
+    const auto number = static_cast<std::uint64_t>(id);
+    return by_id_.find(number, [](const Session&) { return true; });
+  }
+
+  // A peer that knows this endpoint under several addresses has a session for each. This gives the
+  // oldest, so that sends stay in order.
+  Session* find(const Address& peer) const;
+  Session* find(const Route& route) const;
+
+  Session& create(const Route& route);
+
+  // Has a session that never carried a stream byte open again under a new id.
+  void renew(Session& session) noexcept;
+
+  // Destroys the session, unless it has work left for a new one.
+  void end(Session& session, Status cause) noexcept;
+
+  // The peer does not have this session: it said so, or its port is closed.
+  void on_peer_gone(Session& session) noexcept;
+
+  // Runs `step` on the session, and ends the session if the step says so or runs out of memory.
+  template <typename Step>
+  void run(Session& session, Step step) noexcept {
+    Status status = Status::no_memory;
+    try {
+      status = step();
+    } catch (const std::bad_alloc&) {
+      status = Status::no_memory;
+    }
+    if (status != Status::ok) abort(session, status);
+  }
+
+  // Ends the session, and tells the peer once.
+  void abort(Session& session, Status cause) noexcept;
+
+  // Has one session after another check that its peer still lives.
+  void verify_next() noexcept;
+
+ private:
+  Environment& environment_;
+  SessionHost& host_;
+  std::uint64_t address_seed_;
+  std::uint64_t ids_drawn_ = 0;
+  List<Session, Session> all_;
+  HashIndex<Session, ByIdTag> by_id_;
+  HashIndex<Session, ByAddressTag> by_address_;
+};
+
+}  // namespace rdl

@@ -1,0 +1,90 @@
+#include "session/transport.h"
+
+#include <algorithm>
+
+namespace rdl {
+namespace {
+
+// A link that never runs empty must not put off all timers for ever.
+constexpr Duration longest_backlog = 2ms;
+
+// Both kinds of datagram name their destination at the same place, and an open its source later.
+bool quotes(Bytes quoted, const Session& session) {
+  const bool opening = session.state() == Session::State::opening;
+  const std::size_t place = opening ? 16 : 2;
+  if (quoted.size() < place + 6) return false;
+  return Reader(quoted.subspan(place)).get<6, SessionId>() ==
+         (opening ? session.id() : session.remote_id());
+}
+
+}  // namespace
+
+void Transport::receive(std::span<const Arrival> arrivals) noexcept {
+  const Time now = environment_.now;
+  if (arrivals.empty()) {
+    environment_.last_empty = environment_.settled = now;
+    busy_since_ = never;
+    return;
+  }
+  busy_since_ = std::min(busy_since_, now);
+  for (const Arrival& arrival : arrivals) {
+    MutableBytes rest = arrival.bytes;
+    do {
+      const std::size_t size =
+          arrival.segment == 0 ? rest.size() : std::min(arrival.segment, rest.size());
+      receive(rest.first(size), arrival);
+      rest = rest.subspan(size);
+    } while (!rest.empty());
+  }
+  if (now - busy_since_ > longest_backlog) environment_.settled = now - longest_backlog;
+}
+
+void Transport::receive(MutableBytes datagram, const Arrival& arrival) noexcept {
+  EndpointStatistics& statistics = environment_.statistics;
+  ++statistics.datagrams_received;
+  if (is_handshake(datagram)) {
+    try {
+      if (const auto reason = handshaker_.receive(datagram, arrival))
+        statistics.count_drop(*reason);
+    } catch (const std::bad_alloc&) {
+      statistics.count_drop(DropReason::no_room);
+    }
+    return;
+  }
+  const std::optional<Header> header = Header::decode(datagram);
+  Session* session = header ? sessions_.find(header->session) : nullptr;
+  if (!session) {
+    statistics.count_drop(header ? DropReason::unknown_session : DropReason::malformed);
+    return;
+  }
+  sessions_.run(*session, [&] { return session->on_datagram(*header, datagram, arrival); });
+}
+
+void Transport::on_fault(const PathFault& fault) noexcept {
+  Session* session = sessions_.find(fault.peer);
+  if (!session || !quotes(fault.quoted, *session)) return;
+  if (fault.kind == PathFault::Kind::too_big) {
+    session->on_too_big(fault.largest_datagram);
+  } else {
+    sessions_.on_peer_gone(*session);
+  }
+}
+
+void Transport::service(Session& session) noexcept {
+  sessions_.run(session, [&] {
+    const Status status = session.service();
+    List<Session, ReadyTag>::remove(session);
+    return status;
+  });
+}
+
+void Transport::flush() noexcept {
+  while (Session* session = environment_.timers.pop_due(environment_.now)) session->schedule();
+  while (Session* session = environment_.ready.front()) service(*session);
+}
+
+Time Transport::next_deadline() const {
+  return environment_.ready.empty() ? environment_.timers.next() : environment_.now;
+}
+
+}  // namespace rdl

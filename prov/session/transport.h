@@ -1,0 +1,45 @@
+#pragma once
+
+#include "session/handshaker.h"
+
+namespace rdl {
+
+// All sessions of one endpoint, driven by datagrams and the time.
+class Transport {
+ public:
+  Transport(TransportConfig config, DatagramSender& link, Waker& waker, SessionHost& host)
+      : environment_(std::move(config), link, waker),
+        sessions_(environment_, host),
+        handshaker_(environment_, host, sessions_) {}
+
+  Environment& environment() { return environment_; }
+  const Environment& environment() const { return environment_; }
+  SessionTable& sessions() { return sessions_; }
+  const SessionTable& sessions() const { return sessions_; }
+  void stop_accepting() { handshaker_.stop_accepting(); }
+
+  void set_time(Time now) { environment_.now = std::max(environment_.now, now); }
+
+  // An empty batch says that the link has nothing more. Sends no stream bytes: flush() does.
+  void receive(std::span<const Arrival> arrivals) noexcept;
+
+  // Only once the link has nothing more, since a peer's last words may be waiting there.
+  void on_fault(const PathFault& fault) noexcept;
+
+  // Services the sessions that are ready, and those whose timers are due.
+  void flush() noexcept;
+  void service(Session& session) noexcept;
+
+  // When to call flush() next, after receive(). In the past if something is ready.
+  Time next_deadline() const;
+
+ private:
+  void receive(MutableBytes datagram, const Arrival& arrival) noexcept;
+
+  Environment environment_;
+  SessionTable sessions_;
+  Handshaker handshaker_;
+  Time busy_since_ = never;  // Since when the link has had something at each look.
+};
+
+}  // namespace rdl

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <optional>
+
+#include "base/position.h"
+#include "base/time.h"
+#include "wire/codec.h"
+
+// The datagrams of an open session. fi_rdl_protocol(7) has the layouts.
+namespace rdl {
+
+// 48 unpredictable bits, chosen by the side that receives under them. Never zero.
+enum class SessionId : std::uint64_t { none = 0 };
+
+enum class DatagramType : std::uint8_t {
+  data = 1,         // Stream bytes, or none.
+  ack = 2,          // Ranges received past a hole.
+  size_probe = 3,   // Padding.
+  size_answer = 4,  // `offset` is the size of the probe.
+  close = 5,
+};
+
+constexpr std::size_t header_size = 32;
+constexpr std::size_t ack_range_size = 8;
+
+struct Header {
+  enum Flag : std::uint8_t {
+    ack_now = 1,
+    ack_soon = 2,     // A completion waits for the acknowledgement.
+    holes = 4,        // `ack` is not all that has arrived.
+    congestion = 8,   // A datagram came with ECN's mark.
+    wants_room = 16,  // The sender needs more than its standing credit.
+  };
+
+  DatagramType type = DatagramType::data;
+  std::uint8_t flags = 0;
+  SessionId session = SessionId::none;
+  Offset offset;
+  Serial serial;
+  Offset ack;
+  Serial echo;  // The highest serial that has arrived.
+  Duration ack_delay{};
+  std::uint64_t credit = 0;
+
+  bool has(Flag flag) const { return (flags & flag) != 0; }
+
+  void encode(MutableBytes out) const {
+    Writer writer(out);
+    writer.put<1>(static_cast<std::uint8_t>(type));
+    writer.put<1>(flags);
+    writer.put<6>(static_cast<std::uint64_t>(session));
+    writer.put<6>(offset.value);
+    writer.put<2>(pack16(static_cast<std::uint64_t>(ack_delay / 1us)));
+    writer.put<6>(ack.value);
+    writer.put<2>(pack16(credit));
+    writer.put<4>(serial.value);
+    writer.put<4>(echo.value);
+  }
+
+  // Offsets and serials come back cut short, until widen() is called.
+  static std::optional<Header> decode(Bytes datagram) {
+    if (datagram.size() < header_size) return std::nullopt;
+    Reader reader(datagram);
+    Header header;
+    header.type = reader.get<1, DatagramType>();
+    if (header.type < DatagramType::data || header.type > DatagramType::close) return std::nullopt;
+    header.flags = reader.get<1, std::uint8_t>();
+    header.session = reader.get<6, SessionId>();
+    header.offset = {reader.get<6>()};
+    header.ack_delay = 1us * static_cast<std::int64_t>(unpack16(reader.get<2, std::uint16_t>()));
+    header.ack = {reader.get<6>()};
+    header.credit = unpack16(reader.get<2, std::uint16_t>());
+    header.serial = {reader.get<4>()};
+    header.echo = {reader.get<4>()};
+    return header;
+  }
+
+  void widen(Offset received, Serial heard, Offset sent, Serial last_sent) {
+    if (type == DatagramType::data) offset = {expand<48>(offset.value, received.value)};
+    serial = {expand<32>(serial.value, heard.value)};
+    ack = {expand<48>(ack.value, sent.value)};
+    echo = {expand<32>(echo.value, last_sent.value)};
+  }
+};
+
+inline void encode_ack_range(Writer& writer, Offset ack, Range range) {
+  writer.put<4>(range.begin - ack);
+  writer.put<4>(range.size());
+}
+
+inline Range decode_ack_range(Reader& reader, Offset ack) {
+  const Offset begin = ack + reader.get<4>();
+  return {begin, begin + reader.get<4>()};
+}
+
+}  // namespace rdl
