@@ -26,4 +26,11 @@ librdl_provider_a_SOURCES += \
 	prov/link/ip_route.cpp \
 	prov/link/ip_route.h \
 	prov/link/link.h \
-	prov/link/socket_link.h
+	prov/link/socket_link.cpp \
+	prov/link/socket_link.h \
+	prov/link/socket_receiver.cpp \
+	prov/link/socket_receiver.h \
+	prov/link/socket_sender.cpp \
+	prov/link/socket_sender.h \
+	prov/link/udp_socket.cpp \
+	prov/link/udp_socket.h

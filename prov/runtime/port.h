@@ -11,14 +11,16 @@
 #include "ops/request.h"
 #include "ops/terminal.h"
 #include "runtime/runtime.h"
+#include "session/waker.h"
 
 namespace rdl {
 
 class Engine;
+class Orphanage;
 
 // One link, the protocol engine on it, and their progress. It is made and destroyed under its
 // runtime's lock. Methods that wait release that lock meanwhile.
-class Port : public ListHook<Runtime>, public ListHook<DueTag> {
+class Port final : public ListHook<Runtime>, public ListHook<DueTag>, private Waker {
  public:
   // Fills in the config's seed and whatever depends on the helper thread, and starts that thread.
   // `linger` bounds each wait for peers. Throws Failure.
@@ -66,22 +68,30 @@ class Port : public ListHook<Runtime>, public ListHook<DueTag> {
  private:
   friend class Helper;
   friend class Runtime;
-  class Driver;
 
-  template <typename Condition>
-  void wait_for(Condition done, Time deadline) noexcept;
+  void on_work() noexcept override;
   void progress(Time now) noexcept;
+  void progress_after_sleep() noexcept;
+  void look_in() noexcept;
   void flush() noexcept;
   Time next_deadline() const;
+  void unpin(Region& region) noexcept;
+  void orphan() noexcept;
+  void await_orphans() noexcept;
+  template <typename Condition>
+  void linger_while(Condition busy) noexcept;
 
   Runtime& runtime_;
   std::unique_ptr<Link> link_;
-  std::unique_ptr<Driver> driver_;
+  std::unique_ptr<Orphanage> orphanage_;
   std::unique_ptr<Engine> engine_;
   Duration linger_;
   Time last_poll_{};
-  Time last_empty_{};    // Whatever waits in the link came after this.
+  std::size_t watched_at_ = 0;  // Its place among the helper's descriptors, or zero.
+  bool link_armed_ = false;
   bool polled_ = false;  // By the application, since the helper last looked.
+  bool flush_wanted_ = false;
+  bool failed_ = false;
 };
 
 }  // namespace rdl

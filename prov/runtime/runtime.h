@@ -68,6 +68,8 @@ class Runtime : public ListHook<Runtime> {
 
   void settle() noexcept;
   void stop() noexcept;
+  void stop_helper() noexcept;
+  bool is_inherited() const;  // Through a fork.
 
   std::mutex mutex_;
   Progress progress_;

@@ -1,0 +1,125 @@
+#include "link/socket_sender.h"
+
+#include <netinet/udp.h>
+
+#include <algorithm>
+
+namespace rdl {
+namespace {
+
+constexpr std::size_t most_segments = 64;  // The least UDP_MAX_SEGMENTS of any kernel.
+// A send also fails, once, for an ICMP report about some earlier datagram.
+constexpr int attempts = 3;
+
+}  // namespace
+
+// A destination and its control messages.
+class SocketSender::Envelope {
+ public:
+  Envelope(const Route& route, sa_family_t family)
+      : to_(SocketAddress::from_canonical(route.peer, family)) {
+    if (route.local == Route{}.local) return;
+    if (family == AF_INET) {
+      in_pktinfo source{};
+      std::memcpy(&source.ipi_spec_dst, &route.local[12], sizeof(in_addr));
+      add(IPPROTO_IP, IP_PKTINFO, source);
+    } else {
+      in6_pktinfo source{};
+      std::memcpy(&source.ipi6_addr, route.local.data(), sizeof(in6_addr));
+      add(IPPROTO_IPV6, IPV6_PKTINFO, source);
+    }
+  }
+
+  const SocketAddress& to() const { return to_; }
+  bool is_plain() const { return used_ == 0; }
+
+  msghdr header(iovec& part) {
+    return {.msg_name = to_.get(),
+            .msg_namelen = to_.size(),
+            .msg_iov = &part,
+            .msg_iovlen = 1,
+            .msg_control = control_.data(),
+            .msg_controllen = used_};
+  }
+
+  msghdr segmented_header(iovec& part, std::size_t segment) {
+    const std::size_t plain = used_;
+    add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(segment));
+    const msghdr result = header(part);
+    used_ = plain;
+    return result;
+  }
+
+ private:
+  template <typename Value>
+  void add(int level, int type, const Value& value) {
+    const cmsghdr head{.cmsg_len = CMSG_LEN(sizeof value), .cmsg_level = level, .cmsg_type = type};
+    std::memcpy(&control_[used_], &head, sizeof head);
+    std::memcpy(&control_[used_ + CMSG_LEN(0)], &value, sizeof value);
+    used_ += CMSG_SPACE(sizeof value);
+  }
+
+  SocketAddress to_;
+  alignas(
+      cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(in6_pktinfo)) + CMSG_SPACE(2)> control_{};
+  std::size_t used_ = 0;
+};
+
+MutableBytes SocketSender::stage(std::size_t segment) const {
+  return staging_.bytes().first(std::min(largest_payload / segment, most_segments) * segment);
+}
+
+// Gives the bytes that left, or -1 with errno.
+long SocketSender::send_once(Envelope& envelope, Bytes bytes, std::size_t segment,
+                             bool segmented) const {
+  iovec whole{const_cast<std::byte*>(bytes.data()), bytes.size()};
+  if (segmented) return socket_.send(envelope.segmented_header(whole, segment));
+  if (bytes.size() <= segment) {
+    return envelope.is_plain() ? socket_.send(bytes, envelope.to())
+                               : socket_.send(envelope.header(whole));
+  }
+  std::array<iovec, most_segments> parts;
+  std::array<mmsghdr, most_segments> messages;
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < bytes.size(); at += segment, ++count) {
+    parts[count] = {const_cast<std::byte*>(&bytes[at]), std::min(segment, bytes.size() - at)};
+    messages[count] = {envelope.header(parts[count]), 0};
+  }
+  const long sent = socket_.send(std::span(messages).first(count));
+  if (sent < 0) return sent;
+  // The error that cut the batch short is lost, and may have stood for a report.
+  if (static_cast<std::size_t>(sent) < count) socket_.has_reports = true;
+  return static_cast<long>(std::min(static_cast<std::size_t>(sent) * segment, bytes.size()));
+}
+
+SendOutcome SocketSender::send(const Route& route, std::size_t length, std::size_t segment) {
+  Envelope envelope(route, socket_.local().family());
+  const Bytes bytes = staging_.bytes().first(length);
+  bool segmented = segments_ && length > segment;
+  bool offload_suspected = false;
+  int error = 0;
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    const long sent = send_once(envelope, bytes, segment, segmented);
+    if (sent >= 0) {
+      if (offload_suspected) segments_ = false;
+      if (refusal_ != 0 && route.peer == refused_peer_) refusal_ = 0;
+      return {.bytes = static_cast<std::size_t>(sent)};
+    }
+    error = errno;
+    if (error == EAGAIN) return {};
+    // The device's queue dropped it: a loss like any other.
+    if (error == ENOBUFS) return {.bytes = length};
+    socket_.has_reports = true;
+    // These mean a missing offload or an oversized segment. Plain datagrams tell which.
+    if (segmented && (error == EIO || error == EINVAL)) {
+      segmented = false;
+      offload_suspected = true;
+    }
+  }
+  if (error == EMSGSIZE) return {.too_big = true};
+  refused_peer_ = route.peer;
+  refusal_ = error;
+  return {.bytes = length};
+}
+
+}  // namespace rdl

@@ -1,0 +1,132 @@
+#include "runtime/runtime.h"
+
+#include <unistd.h>
+
+#include <tuple>
+
+#include "runtime/helper.h"
+#include "runtime/port.h"
+
+namespace rdl {
+namespace {
+
+constexpr Duration manual_tick = 1ms;
+constexpr Duration automatic_tick = 100us;
+// A task's posts may complete at once and set off further tasks, but not without end.
+constexpr int settle_passes = 8;
+
+struct Registry {
+  std::mutex mutex;
+  List<Runtime, Runtime> runtimes;
+  std::weak_ptr<Runtime> for_connections;
+};
+
+// Never destroyed: libfabric's cleanup runs after static destructors.
+Registry& registry() {
+  static auto* const instance = new Registry;
+  return *instance;
+}
+
+// exit() may have been called from a signal handler, by the very thread that holds the mutex.
+bool lock_soon(std::mutex& mutex) {
+  for (int attempt = 0; attempt < 2000; ++attempt) {
+    if (mutex.try_lock()) return true;
+    std::this_thread::sleep_for(100us);
+  }
+  return false;
+}
+
+}  // namespace
+
+Runtime::Runtime(Progress progress) : progress_(progress), process_(getpid()) {
+  const std::lock_guard lock(registry().mutex);
+  registry().runtimes.push_back(*this);
+}
+
+Runtime::~Runtime() {
+  {
+    const std::lock_guard lock(registry().mutex);
+    List<Runtime, Runtime>::remove(*this);
+  }
+  // A forked child has no thread to join.
+  if (is_inherited()) std::ignore = helper_.release();
+  stop_helper();
+}
+
+bool Runtime::is_inherited() const { return process_ != getpid(); }
+
+std::shared_ptr<Runtime> Runtime::for_connections() {
+  // Made outside the registry's lock, which a runtime takes to come and to go.
+  auto fresh = std::make_shared<Runtime>(Progress::automatic);
+  std::shared_ptr<Runtime> shared;
+  const std::lock_guard lock(registry().mutex);
+  shared = registry().for_connections.lock();
+  if (shared && !shared->is_inherited()) return shared;
+  registry().for_connections = fresh;
+  return fresh;
+}
+
+void Runtime::stop_all() noexcept {
+  if (!lock_soon(registry().mutex)) return;
+  const std::lock_guard lock(registry().mutex, std::adopt_lock);
+  for (Runtime& runtime : registry().runtimes) runtime.stop();
+}
+
+void Runtime::stop() noexcept {
+  if (is_inherited() || !lock_soon(mutex_)) return;
+  for (Port& port : ports_) port.orphan();
+  for (Port& port : ports_) port.await_orphans();
+  mutex_.unlock();
+  stop_helper();
+}
+
+void Runtime::stop_helper() noexcept {
+  std::unique_ptr<Helper> helper;
+  if (is_inherited()) return;
+  const std::lock_guard lock(mutex_);
+  helper = std::move(helper_);
+}
+
+void Runtime::require_helper() {
+  if (helper_) return;
+  helper_ = std::make_unique<Helper>(
+      *this, progress_ == Progress::automatic ? automatic_tick : manual_tick);
+}
+
+void Runtime::hand_over() noexcept {
+  for (Port& port : ports_) {
+    port.polled_ = false;
+    if (helper_ && port.watched_at_ == 0) helper_->kick();
+  }
+}
+
+void Runtime::unlock() noexcept {
+  if (helper_) helper_->catch_up();
+  settle();
+  mutex_.unlock();
+}
+
+void Runtime::settle() noexcept {
+  for (int pass = 0; pass < settle_passes && !(deferred_.empty() && due_.empty()); ++pass) {
+    if (!deferred_.empty()) {
+      List<DeferredTask, DeferredTask> tasks;
+      tasks.splice(deferred_);
+      while (DeferredTask* task = tasks.pop_front()) task->run();
+    }
+    while (Port* port = due_.front()) {
+      if (port->flush_wanted_) port->flush();
+      List<Port, DueTag>::remove(*port);
+      if (helper_ && port->watched_at_ != 0) helper_->wake_by(port->next_deadline());
+    }
+  }
+  if (helper_ && !deferred_.empty()) helper_->start_ticking();
+}
+
+void Runtime::close_region(Region& region) noexcept {
+  region.closed = true;
+  for (Port& port : ports_) {
+    if (region.pins > 0) port.unpin(region);
+  }
+}
+
+}  // namespace rdl
