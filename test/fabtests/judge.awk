@@ -1,0 +1,45 @@
+# Reads a list of expected cases, then the output of runfabtests.sh -vv.
+# A listed case must pass. Any other may be left out ("Notrun"), but must not fail.
+
+BEGIN {
+    split(sets, names, " ")
+    for (i in names) chosen[names[i]] = 1
+}
+
+NR == FNR {
+    if ($1 in chosen) awaited[substr($0, length($1) + 2)] = 1
+    next
+}
+
+/^- name: / {
+    name = $0
+    sub(/^- name: +/, "", name)
+    sub(/ -p ".*"$/, "", name)
+}
+
+/^  result: / {
+    result = $0
+    sub(/^  result: +/, "", result)
+    # fi_ubertest gives "Pass [successes/attempts]", even if the provider refused some attempts.
+    parts = split(result, words, /[][ \/]+/)
+    succeeded = words[1] == "Pass" && (parts == 1 || (words[2] > 0 && words[2] == words[3]))
+    if (name in awaited) {
+        judge(succeeded, name, result)
+        delete awaited[name]
+    } else if (!succeeded && result != "Notrun") {
+        judge(0, name, result)
+    }
+}
+
+END {
+    for (name in awaited) judge(0, name, "never started")
+    printf "%d passed, %d failed\n", passed, failed
+    exit failed != 0
+}
+
+function judge(good, what, outcome) {
+    if (good) passed++
+    else failed++
+    printf "%s: %s%s\n", good ? "PASS" : "FAIL", what, outcome == "Pass" ? "" : " (" outcome ")"
+    fflush()
+}
