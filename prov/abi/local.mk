@@ -4,7 +4,7 @@ PLUGIN_LINK_FLAGS = -shared -Wl,--version-script=$(srcdir)/prov/abi/exports.map 
 	-Wl,-z,nodelete -Wl,--exclude-libs,ALL
 if !SANITIZED
 # A copy of its own cannot clash with the host program's C++ library.
-PLUGIN_LINK_FLAGS += -static-libstdc++ -static-libgcc
+PLUGIN_LINK_FLAGS += -static-libstdc++ -static-libgcc -Wl,-z,defs
 endif
 PLUGIN_ARCHIVES = librdl-provider.a librdl-core.a
 PLUGIN_INPUTS = $(PLUGIN_ARCHIVES) $(SODIUM_LIBS) $(FABRIC_LIBS)

@@ -1,6 +1,6 @@
 #include "fabric/endpoint.h"
 
-#include "fabric/connection.h"
+#include "fabric/connected_station.h"
 
 namespace rdl {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 std::unique_ptr<Station> make_station(Domain& domain, const fi_info& info, fid& handle) {
   int type = enum_value(info.ep_attr->type);
   if (type == FI_EP_UNSPEC) type = enum_value(domain.info().ep_attr->type);
-  if (type == FI_EP_MSG) return std::make_unique<Connection>(domain, info, handle);
+  if (type == FI_EP_MSG) return std::make_unique<ConnectedStation>(domain, info, handle);
   return std::make_unique<Station>(domain, info, handle, std::nullopt);
 }
 

@@ -2,8 +2,8 @@ librdl_provider_a_SOURCES += \
 	prov/fabric/atomics.cpp \
 	prov/fabric/completion_queue.cpp \
 	prov/fabric/completion_queue.h \
-	prov/fabric/connection.cpp \
-	prov/fabric/connection.h \
+	prov/fabric/connected_station.cpp \
+	prov/fabric/connected_station.h \
 	prov/fabric/counter.cpp \
 	prov/fabric/counter.h \
 	prov/fabric/deferred_work.cpp \

@@ -1,6 +1,6 @@
 #include "fabric/portal.h"
 
-#include "fabric/connection.h"
+#include "fabric/connected_station.h"
 #include "fabric/portal_ops.h"
 #include "fabric/transfers.h"
 
@@ -42,8 +42,8 @@ Station& Portal::station() const {
   return *parts_.station;
 }
 
-Connection& Portal::connection() const {
-  auto* found = dynamic_cast<Connection*>(parts_.station);
+ConnectedStation& Portal::connection() const {
+  auto* found = dynamic_cast<ConnectedStation*>(parts_.station);
   require(found, FI_EOPNOTSUPP, "only an FI_EP_MSG endpoint has a connection");
   return *found;
 }

@@ -6,7 +6,7 @@
 
 namespace rdl {
 
-class Connection;
+class ConnectedStation;
 
 // Whatever the application holds as an fid_ep: an endpoint, a context or an alias. They differ in
 // which parts they have, and in who owns those.
@@ -28,7 +28,7 @@ class Portal : public Object, public StatisticsSource {
     return *parts_.receiver;
   }
   Station& station() const;
-  Connection& connection() const;
+  ConnectedStation& connection() const;
 
   // Under the domain's lock.
   void enable();

@@ -1,6 +1,6 @@
 #include "fabric/portal_ops.h"
 
-#include "fabric/connection.h"
+#include "fabric/connected_station.h"
 #include "fabric/scalable_endpoint.h"
 
 namespace rdl {
@@ -55,7 +55,7 @@ int get_peer_name(fid_ep* handle, void* buffer, std::size_t* length) {
 
 int request_connection(fid_ep* handle, const void* name, const void* data, std::size_t length) {
   return with_portal(handle, [&](Portal& portal) {
-    Connection& connection = portal.connection();
+    ConnectedStation& connection = portal.connection();
     portal.enable();
     connection.connect(name, connection_data(data, length));
   });
@@ -63,7 +63,7 @@ int request_connection(fid_ep* handle, const void* name, const void* data, std::
 
 int accept_connection(fid_ep* handle, const void* data, std::size_t length) {
   return with_portal(handle, [&](Portal& portal) {
-    Connection& connection = portal.connection();
+    ConnectedStation& connection = portal.connection();
     portal.enable();
     connection.accept(connection_data(data, length));
   });

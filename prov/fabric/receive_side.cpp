@@ -89,8 +89,8 @@ std::size_t ReceiveSide::room() const {
 }
 
 bool ReceiveSide::cancel(void* context) {
-  if (shared_) return shared_->receives_.cancel(context, *this);
-  return domain().triggers().cancel(*this, context) || receives_.cancel(context, spokesman());
+  if (shared_) return shared_->cancel(context);
+  return domain().triggers().cancel(*this, context) || receives_.cancel(context, *this);
 }
 
 void ReceiveSide::cancel_all() { receives_.cancel_all(*this); }

@@ -66,16 +66,13 @@ fi_cq_tagged_entry Side::account(const Completion& completion) noexcept {
   const Ticket& ticket = completion.ticket;
   fi_cq_tagged_entry fields{.op_context = ticket.context,
                             .flags = ticket.flags & ~ticket_only_flags};
-  // The release of a multi-receive buffer may come without a message.
-  const bool succeeded = completion.status == Status::ok;
-  const bool only_releases = completion.releases_buffer && succeeded && !completion.peer;
-  if (only_releases) fields.flags = 0;
   if (ticket.flags & ticket_errand) [[unlikely]] {
     const bool is_last = !(ticket.flags & FI_MULTI_RECV) || completion.releases_buffer;
     fields.op_context = domain_.triggers().finish_errand(completion, is_last);
   }
   Counter* counter = counter_for(fields.flags);
-  if (counter && !(ticket.flags & ticket_uncounted)) counter->count(succeeded, completion.length);
+  if (counter && !(ticket.flags & ticket_uncounted))
+    counter->count(completion.status == Status::ok, completion.length);
   return fields;
 }
 

@@ -1,11 +1,11 @@
-#include "fabric/connection.h"
+#include "fabric/connected_station.h"
 
 #include "fabric/passive_endpoint.h"
 #include "fabric/provider.h"
 
 namespace rdl {
 
-Connection::Connection(Domain& domain, const fi_info& info, fid& handle)
+ConnectedStation::ConnectedStation(Domain& domain, const fi_info& info, fid& handle)
     : Station(domain, info, handle, std::nullopt) {
   receiver(0);  // Now, since nothing may fail once the handle is taken.
   if (auto* invitation = find_owner<Invitation>(info.handle)) {
@@ -17,7 +17,7 @@ Connection::Connection(Domain& domain, const fi_info& info, fid& handle)
   }
 }
 
-void Connection::answer(Invitation& invitation) {
+void ConnectedStation::answer(Invitation& invitation) {
   require(domain().shared_runtime() == Runtime::for_connections(), FI_EDOMAIN,
           "an accepting endpoint needs a domain that was opened for FI_EP_MSG");
   const std::scoped_lock lock(domain().runtime());
@@ -32,13 +32,13 @@ void Connection::answer(Invitation& invitation) {
   borrow({listener_, &listener_->port()});
 }
 
-std::shared_ptr<Port> Connection::open_port() {
+std::shared_ptr<Port> ConnectedStation::open_port() {
   // An event queue drives no port, so the helper must.
   domain().runtime().require_helper();
   return plan().open(domain().runtime(), EndpointKind::connector, *this);
 }
 
-EventQueue& Connection::prepare_events() {
+EventQueue& ConnectedStation::prepare_events() {
   require(state_ == State::idle, FI_EOPBADSTATE, "an endpoint connects or accepts only once");
   require(events(), FI_ENOEQ, "the endpoint needs an event queue to connect or accept");
   events()->follow(domain().shared_runtime());
@@ -46,7 +46,7 @@ EventQueue& Connection::prepare_events() {
   return *reported_to_;
 }
 
-void Connection::connect(const void* name, Bytes data) {
+void ConnectedStation::connect(const void* name, Bytes data) {
   require(!listener_, FI_EOPBADSTATE, "fi_connect on an endpoint that was opened to accept");
   prepare_events();
   require(name, FI_EINVAL, "fi_connect: the address is null");
@@ -58,7 +58,7 @@ void Connection::connect(const void* name, Bytes data) {
   state_ = State::connecting;
 }
 
-void Connection::accept(Bytes data) {
+void ConnectedStation::accept(Bytes data) {
   EventQueue& queue = prepare_events();
   require(invitation_ && invitation_->listener, FI_EOPBADSTATE,
           "fi_accept needs an endpoint opened with the fi_info of an unanswered FI_CONNREQ");
@@ -70,7 +70,7 @@ void Connection::accept(Bytes data) {
   queue.report_failure(handle(), [&] { return explain(Status::peer_closed, &*peer_); });
 }
 
-void Connection::shut_down() {
+void ConnectedStation::shut_down() {
   require(state_ != State::idle, FI_ENOTCONN, "fi_shutdown: the endpoint is not connected");
   const State before = std::exchange(state_, State::ended);
   detach(&*peer_);
@@ -79,12 +79,12 @@ void Connection::shut_down() {
   if (before != State::ended) reported_to_->report_connection(FI_SHUTDOWN, handle(), {});
 }
 
-Name Connection::peer_name() const {
+Name ConnectedStation::peer_name() const {
   require(peer_.has_value(), FI_ENOTCONN, "fi_getpeer: the endpoint is not connected");
   return format().name_of(*peer_);
 }
 
-void Connection::close() noexcept {
+void ConnectedStation::close() noexcept {
   state_ = State::ended;
   silence_sides();
   if (invitation_ && invitation_->listener) listener_->turn_away(*invitation_);
@@ -92,18 +92,18 @@ void Connection::close() noexcept {
   if (reported_to_) reported_to_->forget(handle());
 }
 
-Address Connection::destination(fi_addr_t, std::uint8_t&) const {
+Address ConnectedStation::destination(fi_addr_t, std::uint8_t&) const {
   require(can_transmit(), FI_ENOTCONN, "the endpoint is not connected");
   return *peer_;
 }
 
-void Connection::on_connected(Bytes data) noexcept {
+void ConnectedStation::on_connected(Bytes data) noexcept {
   if (state_ == State::ended) return;
   state_ = State::connected;
   reported_to_->report_connection(FI_CONNECTED, handle(), data);
 }
 
-void Connection::on_disconnected(Status cause, Bytes data) noexcept {
+void ConnectedStation::on_disconnected(Status cause, Bytes data) noexcept {
   const State before = std::exchange(state_, State::ended);
   if (before == State::connected) {
     if (cause != Status::peer_closed) log(FI_LOG_WARN, describe(cause), FI_LOG_EP_CTRL);

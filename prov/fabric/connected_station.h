@@ -6,10 +6,10 @@
 namespace rdl {
 
 // The station of an FI_EP_MSG endpoint. An accepting one borrows its listener's port.
-class Connection final : public Station {
+class ConnectedStation final : public Station {
  public:
   // Without the lock.
-  Connection(Domain& domain, const fi_info& info, fid& handle);
+  ConnectedStation(Domain& domain, const fi_info& info, fid& handle);
 
   // These two come after enable().
   void connect(const void* name, Bytes data);
