@@ -1,0 +1,78 @@
+# Tests through the public fi_* calls, on real sockets. See `test/api/api-test --help`.
+if HAVE_CMOCKA
+check_LIBRARIES += test/api/libsupport.a
+test_api_libsupport_a_SOURCES = \
+	test/api/support/buffer.cpp \
+	test/api/support/buffer.h \
+	test/api/support/case.h \
+	test/api/support/check.cpp \
+	test/api/support/check.h \
+	test/api/support/domain.cpp \
+	test/api/support/domain.h \
+	test/api/support/endpoint.cpp \
+	test/api/support/endpoint.h \
+	test/api/support/environment.cpp \
+	test/api/support/environment.h \
+	test/api/support/main.cpp \
+	test/api/support/network.cpp \
+	test/api/support/network.h \
+	test/api/support/options.cpp \
+	test/api/support/options.h \
+	test/api/support/owned.h \
+	test/api/support/pair.cpp \
+	test/api/support/pair.h \
+	test/api/support/poster.cpp \
+	test/api/support/poster.h \
+	test/api/support/process.cpp \
+	test/api/support/process.h \
+	test/api/support/progress.cpp \
+	test/api/support/progress.h \
+	test/api/support/queues.cpp \
+	test/api/support/queues.h \
+	test/api/support/relay.cpp \
+	test/api/support/relay.h \
+	test/api/support/statistics.cpp \
+	test/api/support/statistics.h \
+	test/api/support/usage.cpp \
+	test/api/support/usage.h \
+	test/api/support/worker.h
+
+check_PROGRAMS += test/api/api-test
+test_api_api_test_LDADD = test/api/libsupport.a $(FABRIC_LIBS) $(CMOCKA_LIBS)
+test_api_api_test_SOURCES = \
+	test/api/atomic.cpp \
+	test/api/atomic_model.cpp \
+	test/api/atomic_model.h \
+	test/api/av_table.cpp \
+	test/api/av_text.cpp \
+	test/api/av_traffic.cpp \
+	test/api/close.cpp \
+	test/api/completion.cpp \
+	test/api/connect.cpp \
+	test/api/context.cpp \
+	test/api/counter.cpp \
+	test/api/cq.cpp \
+	test/api/datagram.cpp \
+	test/api/flow.cpp \
+	test/api/key.cpp \
+	test/api/match.cpp \
+	test/api/msg.cpp \
+	test/api/multi_recv.cpp \
+	test/api/network.cpp \
+	test/api/option.cpp \
+	test/api/peek.cpp \
+	test/api/process.cpp \
+	test/api/progress.cpp \
+	test/api/report.cpp \
+	test/api/resource.cpp \
+	test/api/restart.cpp \
+	test/api/rma.cpp \
+	test/api/rma_refusal.cpp \
+	test/api/scale.cpp \
+	test/api/select_hints.cpp \
+	test/api/select_name.cpp \
+	test/api/thread.cpp \
+	test/api/trigger.cpp \
+	test/api/version.cpp \
+	test/api/wait.cpp
+endif

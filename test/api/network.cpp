@@ -1,0 +1,158 @@
+// Links that fail for a while, and paths that narrow.
+
+#include "api/support/network.h"
+
+#include "api/support/pair.h"
+#include "api/support/statistics.h"
+
+namespace api {
+namespace {
+
+// A message each way, caught in the middle.
+class Crossing {
+ public:
+  explicit Crossing(Pair& pair) : pair_(pair) {
+    pair.a.receive(at_a_);
+    pair.b.receive(at_b_);
+    pair.a.send(from_a_);
+    pair.b.send(from_b_);
+    eventually([&] { return statistics_of(pair.b).bytes_received > 200000; });
+  }
+
+  void expect_to_finish() {
+    pair_.a.received(at_a_, from_b_);
+    pair_.b.received(at_b_, from_a_);
+    pair_.a.tx.done();
+    pair_.b.tx.done();
+  }
+
+ private:
+  static constexpr std::size_t size = 12 * mebibyte;
+
+  Pair& pair_;
+  Buffer from_a_ = payload(size);
+  Buffer from_b_ = payload(size);
+  Buffer at_a_ = blank(size);
+  Buffer at_b_ = blank(size);
+};
+
+void survive(const std::function<void()>& outage) {
+  SteppedPair pair;
+  Crossing crossing(pair);
+  outage();
+  pair.a.expect_no_entries();
+  const std::uint64_t before = statistics_of(pair.b).bytes_received;
+  const Stopwatch watch;
+  eventually([&] { return statistics_of(pair.b).bytes_received > before; });
+  // Twice the promise, for a loaded machine.
+  expect_within(watch, 4s);
+  crossing.expect_to_finish();
+  expect_eq(statistics_of(pair.a).sessions_failed, 0);
+}
+
+void lose_for(const std::string& match, Milliseconds duration) {
+  const Filter outage(match);
+  idle(duration);
+}
+
+API_CASE_NEEDING(own_network, network, loses_everything_for_a_while) {
+  const Setting never("PEER_TIMEOUT", "0");
+  survive([] { lose_for("", 200ms); });
+}
+
+API_CASE_NEEDING(own_network, slow, the_network_loses_everything_for_ninety_seconds) {
+  survive([] { lose_for("", 90s); });
+}
+
+// Here sending fails, with ENETUNREACH or EPERM.
+API_CASE_NEEDING(own_network, network, refuses_to_send_for_a_while) {
+  for (const auto& [down, up] :
+       {std::pair{"ip link set lo down", "ip link set lo up"},
+        std::pair{
+            "nft 'table inet out { chain out { type filter hook output priority 0; drop; }; }'",
+            "nft delete table inet out"}}) {
+    const Note note(down);
+    survive([down = down, up = up] {
+      configure_network(down);
+      idle(100ms);
+      configure_network(up);
+    });
+  }
+}
+
+API_CASE_NEEDING(own_network, network, loses_one_direction_for_a_while) {
+  Pair pair;
+  pair.expect_quiet();
+  const Region region(pair.b, Buffer(8));
+  std::array<std::uint64_t, 20> before{};
+  {
+    const Filter no_answers(to_port_of(pair.a.name()));
+    for (std::uint64_t& word : before) pair.a.fetch_increment(word, region.at());
+    idle(50ms);
+    pair.a.expect_no_entries();
+  }
+  pair.a.tx.drain(before.size());
+  for (std::size_t i = 0; i < before.size(); ++i) expect_eq(before[i], i);
+}
+
+API_CASE_NEEDING(own_network, network, a_peer_given_up_can_be_reached_again) {
+  Node b(Side::b);
+  const Setting timeout("PEER_TIMEOUT", "1s");
+  Node a(Side::a);
+  introduce(a, b);
+  transfer(a, b);
+  {
+    const Filter outage("");
+    const Buffer lost = payload(100);
+    a.send(lost, {.flags = FI_TRANSMIT_COMPLETE});
+    a.tx.failed(lost.data(), FI_ETIMEDOUT);
+  }
+  const Buffer later = payload(100);
+  a.inject(later);
+  b.expect_message(later);
+  transfer(b, a);
+}
+
+constexpr std::size_t udp_and_ip_headers = 28;
+
+API_CASE_NEEDING(own_network, network, narrows_without_icmp) {
+  SteppedPair pair;
+  Crossing crossing(pair);
+  const Filter black_hole("meta length > 1300");
+  crossing.expect_to_finish();
+  expect_at_most(peer_statistics_of(pair.a).datagram_size, 1300 - udp_and_ip_headers);
+}
+
+API_CASE_NEEDING(own_network, network, is_narrow_from_the_start) {
+  const Filter black_hole("meta length > 1300");
+  with_each_type([](Pair& pair) {
+    for (const std::size_t size : {1400U, 300000U}) transfer(pair.a, pair.b, size);
+  });
+}
+
+API_CASE_NEEDING(own_network | socket_link, network, the_interface_narrows) {
+  configure_network("ip link set lo mtu 9000");
+  SteppedPair pair;
+  Crossing crossing(pair);
+  configure_network("ip link set lo mtu 1280");
+  crossing.expect_to_finish();
+  expect_at_most(peer_statistics_of(pair.a).datagram_size, 1280 - udp_and_ip_headers);
+}
+
+API_CASE_NEEDING(own_network | socket_link, network, datagrams_fill_the_mtu_and_never_fragment) {
+  configure_network(
+      "nft 'table netdev whole { chain in { type filter hook ingress device lo priority 0; ip "
+      "frag-off & 0x3fff != 0 drop; }; }'");
+  for (const std::size_t mtu : {1500U, 9000U, 65536U}) {
+    const Note note("MTU", mtu);
+    configure_network("ip link set lo mtu " + std::to_string(mtu));
+    Pair pair;
+    transfer(pair.a, pair.b, 2 * mebibyte);
+    const std::uint64_t size = peer_statistics_of(pair.a).datagram_size;
+    expect_at_least(size, mtu * 9 / 10);
+    expect_at_most(size, mtu - udp_and_ip_headers);
+  }
+}
+
+}  // namespace
+}  // namespace api

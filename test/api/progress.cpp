@@ -1,0 +1,101 @@
+// What goes on while the program makes no call.
+
+#include "api/support/pair.h"
+
+namespace api {
+namespace {
+
+API_CASE_NEEDING(helper_thread, progress, automatic_serves_a_target_that_never_calls) {
+  for (const fi_ep_type type : {FI_EP_RDM, FI_EP_MSG}) {
+    Pair pair({.type = type}, {.type = type, .adjust_hints = [](fi_info& hints) {
+                                 hints.domain_attr->data_progress = FI_PROGRESS_AUTO;
+                               }});
+    expect_eq(pair.b.info->domain_attr->data_progress, FI_PROGRESS_AUTO);
+    const Region region(pair.b, Buffer(mebibyte + 8));
+    pair.b.pause();
+    if (pair.listener) pair.listener->events.pause();
+    // Long enough for an idle thread to have parked.
+    sleep_for(30ms);
+    const Buffer source = payload(mebibyte);
+    Buffer room = blank(source.size());
+    pair.a.write(source, region.at(8));
+    pair.a.read(room, region.at(8));
+    pair.a.tx.drain(2);
+    expect_same(room, source);
+    for (std::uint64_t i = 0; i < 50; ++i) {
+      std::uint64_t before = 0;
+      pair.a.fetch_increment(before, region.at());
+      pair.a.tx.done();
+      expect_eq(before, i);
+    }
+  }
+}
+
+API_CASE(progress, automatic_is_refused_without_the_thread) {
+  const Setting off("HELPER_THREAD", "no");
+  const auto automatic = [](fi_info& hints) {
+    hints.domain_attr->data_progress = FI_PROGRESS_AUTO;
+  };
+  expect_eq(query(Side::a, {.adjust_hints = automatic}).result, -FI_ENODATA);
+}
+
+API_CASE_NEEDING(helper_thread, progress, a_first_inject_arrives_unpolled) {
+  Pair pair;
+  pair.a.pause();
+  const Buffer message = payload(100);
+  const Stopwatch watch;
+  pair.a.inject(message);
+  pair.b.expect_message(message);
+  expect_within(watch, 3s);
+}
+
+API_CASE_NEEDING(helper_thread, progress, the_tail_of_a_burst_leaves_unpolled) {
+  Pair pair;
+  pair.expect_quiet();
+  pair.a.pause();
+  for (const Milliseconds rest : {0ms, 30ms}) {
+    sleep_for(rest);
+    for (std::uint64_t i = 0; i < 300; ++i) pair.a.inject(payload(40, i));
+    for (std::uint64_t i = 0; i < 300; ++i) pair.b.expect_message(payload(40, i));
+  }
+}
+
+API_CASE_NEEDING(helper_thread, progress, a_rendezvous_needs_no_polling_by_either_side) {
+  Pair pair;
+  const Buffer message = payload(2 * mebibyte);
+  pair.a.pause();
+  pair.a.send(message);
+  pair.b.expect_message(message);
+  pair.a.resume();
+  pair.a.tx.done();
+
+  Buffer room = blank(message.size());
+  pair.b.receive(room);
+  pair.b.pause();
+  pair.a.send(message, {.flags = FI_DELIVERY_COMPLETE});
+  pair.a.tx.done();
+  pair.b.resume();
+  pair.b.received(room, message);
+}
+
+// With or without the thread, the acknowledgement must not wait for the receiver's next call.
+API_CASE_NEEDING(own_network, progress, a_receiver_that_stops_has_acknowledged) {
+  for (const char* helper : {"yes", "no"}) {
+    const Setting setting("HELPER_THREAD", helper);
+    for (const std::size_t size : typical_sizes) {
+      const Note note(helper, size);
+      Pair pair;
+      pair.b.tx.pause();
+      const Buffer message = payload(size);
+      Buffer room = blank(size);
+      pair.b.receive(room);
+      pair.a.send(message, {.flags = FI_TRANSMIT_COMPLETE});
+      pair.b.received(room, message);
+      pair.b.pause();
+      pair.a.tx.done();
+    }
+  }
+}
+
+}  // namespace
+}  // namespace api

@@ -1,0 +1,77 @@
+#include "api/support/usage.h"
+
+#include <dirent.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <ctime>
+
+// Only a sanitizer's runtime has it, and then malloc is the sanitizer's.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizers' own name.
+extern "C" [[gnu::weak]] std::size_t __sanitizer_get_current_allocated_bytes();
+
+namespace api {
+namespace {
+
+std::size_t entries_in(const char* path) {
+  DIR* directory = opendir(path);
+  if (directory == nullptr) fail(std::string("cannot list ") + path);
+  std::size_t count = 0;
+  while (const dirent* entry = readdir(directory)) count += entry->d_name[0] == '.' ? 0 : 1;
+  closedir(directory);
+  return count;
+}
+
+std::string temporary_pattern() {
+  const char* directory = std::getenv("TMPDIR");
+  return std::string(directory != nullptr ? directory : "/tmp") + "/rdl-api-XXXXXX";
+}
+
+}  // namespace
+
+std::size_t open_descriptors() { return entries_in("/proc/self/fd"); }
+
+std::size_t running_threads() { return entries_in("/proc/self/task"); }
+
+Milliseconds processor_time() { return Milliseconds(std::clock() / (CLOCKS_PER_SEC / 1000)); }
+
+std::size_t HeapGrowth::in_use() {
+  if (__sanitizer_get_current_allocated_bytes != nullptr)
+    return __sanitizer_get_current_allocated_bytes();
+  const auto heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+}
+
+std::size_t HeapGrowth::bytes() const {
+  const std::size_t now = in_use();
+  return now > start_ ? now - start_ : 0;
+}
+
+TemporaryFile::TemporaryFile(std::string_view contents)
+    : path_(temporary_pattern()), descriptor_(mkstemp(path_.data())) {
+  expect_eq(write(descriptor_, contents.data(), contents.size()), contents.size());
+}
+
+TemporaryFile::~TemporaryFile() {
+  close(descriptor_);
+  unlink(path());
+}
+
+std::string TemporaryFile::contents() const {
+  std::string text(static_cast<std::size_t>(lseek(descriptor_, 0, SEEK_END)), '\0');
+  expect_eq(pread(descriptor_, text.data(), text.size(), 0), text.size());
+  return text;
+}
+
+std::string standard_error_of(const std::function<void()>& action) {
+  const TemporaryFile capture;
+  const int original = dup(STDERR_FILENO);
+  dup2(capture.descriptor(), STDERR_FILENO);
+  action();
+  dup2(original, STDERR_FILENO);
+  close(original);
+  return capture.contents();
+}
+
+}  // namespace api
