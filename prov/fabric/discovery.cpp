@@ -36,24 +36,11 @@ void set_addresses(fi_info& info, const CoreQuery& query) {
   }
 }
 
-Infos ask_core(const CoreChoice& choice, const CoreQuery& query) {
-  // Private to libfabric, and unchanged from 1.14 to 2.6.
-  constexpr std::uint64_t cores_only = bit(59);
-  constexpr std::uint64_t hidden_too = bit(60);
-
-  const InfoPointer hints = copy_info(nullptr);
-  hints->caps = FI_MSG;
-  hints->mode = FI_MSG_PREFIX;
-  hints->ep_attr->type = FI_EP_DGRAM;
-  hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
-  set_text(hints->fabric_attr->prov_name, choice.core);
+Infos endpoints_of(CoreProvider core, const CoreQuery& query) {
+  const InfoPointer hints = core_hints(core);
   set_addresses(*hints, query);
-
-  fi_info* list = nullptr;
-  const std::uint64_t flags = query.flags | cores_only | (choice.hidden ? hidden_too : 0);
-  if (fi_getinfo(api_1_17, query.node, query.service, flags, hints.get(), &list) != 0) return {};
   Infos infos;
-  for (InfoPointer rest(list); rest;) {
+  for (InfoPointer rest = ask_core(*hints, query.node, query.service, query.flags); rest;) {
     InfoPointer next(std::exchange(rest->next, nullptr));
     infos.push_back(std::exchange(rest, std::move(next)));
   }
@@ -113,8 +100,8 @@ CoreQuery resolve_ip(const Whereabouts& where, int& family) {
   return query;
 }
 
-Infos interfaces(const CoreChoice& choice, int family) {
-  Infos infos = ask_core(choice, {});
+Infos interfaces(int family) {
+  Infos infos = endpoints_of(CoreProvider::udp, {});
   std::erase_if(infos, [&](const InfoPointer& info) {
     const auto address = SocketAddress::from_bytes(source_of(*info));
     return family != AF_UNSPEC && (!address || address->family() != family);
@@ -126,7 +113,7 @@ Infos discover_udp(const CoreChoice& choice, const Whereabouts& where) {
   int family = AddressFormat(choice.core, where.addr_format).family();
   const CoreQuery query = resolve_ip(where, family);
   const bool has_addresses = query.source || query.destination;
-  Infos infos = has_addresses ? ask_core(choice, query) : interfaces(choice, family);
+  Infos infos = has_addresses ? endpoints_of(CoreProvider::udp, query) : interfaces(family);
   if (infos.empty()) {
     throw Failure(FI_ENODATA, "the udp provider is missing, or has no interface for this request");
   }
@@ -134,7 +121,7 @@ Infos discover_udp(const CoreChoice& choice, const Whereabouts& where) {
   // A named interface takes the place of a wildcard, or of the routing table's choice.
   const bool source_is_open = !query.source || query.source->is_wildcard();
   if (has_addresses && source_is_open && !has_names(*infos.front(), where)) {
-    infos = interfaces(choice, family);
+    infos = interfaces(family);
     for (const InfoPointer& info : infos) {
       CoreQuery at_interface = query;
       at_interface.source = SocketAddress::from_bytes(source_of(*info));
@@ -178,8 +165,9 @@ Infos discover_verbs(const CoreChoice& choice, const Whereabouts& where) {
   source = hinted_queue_pair("src_addr", source);
   destination = hinted_queue_pair("dest_addr", destination);
 
-  Infos infos = ask_core(choice, query);
-  if (infos.empty() && query.node && choice.by_name && !ask_core(choice, {}).empty()) {
+  Infos infos = endpoints_of(CoreProvider::verbs, query);
+  if (infos.empty() && query.node && choice.by_name &&
+      !endpoints_of(CoreProvider::verbs, {}).empty()) {
     throw Failure(FI_ENODATA, "no endpoint with service \"" + text_or_empty(query.service) +
                                   "\" is registered at " + query.node +
                                   ", or the verbs provider's name server is off or unreachable");
@@ -225,7 +213,7 @@ Name PeerResolver::resolve(const std::string& node, const std::string& service, 
   if (!first || node.empty()) throw Failure(FI_EINVAL, "verbs needs a node and a numeric service");
   const std::string number = std::to_string(port_after(*first, steps));
   const Infos infos =
-      discover_verbs({.core = "verbs", .hidden = true, .by_name = true},
+      discover_verbs({.core = "verbs", .by_name = true},
                      {.node = node.c_str(), .service = number.c_str(), .domain = domain_});
   return Name(destination_of(*infos.front()));
 }

@@ -48,7 +48,6 @@ Selection select_cores(const char* own_name, const char* hint, const char* filte
     const bool hidden = wanted_alone && !core_wanted;
     selection.cores.push_back({.core = core,
                                .prov_name = hidden ? own_name + (";" + core) : core,
-                               .hidden = hidden,
                                .by_name = core_wanted || is_among(core, hinted)});
   }
   return selection;

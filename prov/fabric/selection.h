@@ -9,7 +9,6 @@ namespace rdl {
 struct CoreChoice {
   std::string core;       // "udp" or "verbs".
   std::string prov_name;  // What to report. libfabric appends this provider's name.
-  bool hidden = false;    // By FI_PROVIDER, which names this provider alone.
   bool by_name = false;   // Whether the user asked for this core.
 };
 
