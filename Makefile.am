@@ -28,7 +28,9 @@ include prov/link/local.mk
 include prov/runtime/local.mk
 include prov/fabric/local.mk
 include prov/abi/local.mk
+include prov/abi/alias.mk
 include prov/doctor/local.mk
+include contrib/local.mk
 include man/local.mk
 include test/harness/local.mk
 include test/unit/local.mk
@@ -39,4 +41,7 @@ include test/api/local.mk
 include test/fabtests/local.mk
 include test/mpi/local.mk
 include test/verbs/local.mk
+include test/doctor/local.mk
+include test/recipes/local.mk
+include test/install/local.mk
 include test/bench/local.mk

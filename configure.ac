@@ -35,6 +35,9 @@ PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
    AC_MSG_WARN([CMocka is missing (Debian: libcmocka-dev): make check cannot run])])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
+AC_PATH_PROG([LOWDOWN], [lowdown])
+AM_CONDITIONAL([HAVE_LOWDOWN], [test -n "$LOWDOWN"])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 WARNING_FLAGS="-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wformat=2"
 WARNING_FLAGS="$WARNING_FLAGS -Wundef -Wimplicit-fallthrough -Wno-missing-field-initializers"

@@ -39,6 +39,9 @@ std::string general_fix(const Failure& failure) {
 }
 
 double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+std::string megabytes(std::size_t bytes) {
+  return decimal(static_cast<double>(bytes) / 1e6, 1) + " MB";
+}
 
 void report_speed(Report& report, const Measurement& measured) {
   const double microseconds = seconds(measured.round_trip) * 1e6;
@@ -149,7 +152,7 @@ void check_loopback(Report& report, const Options& options) {
     greet(*active);
     const Measurement measured = measure(*active, 100ms);
     report.ok("transfer",
-              size_text(responder.get()) + " crossed between two endpoints on this host");
+              megabytes(responder.get()) + " crossed between two endpoints on this host");
     report_speed(report, measured);
   } catch (const Failure& failure) {
     report.problem("transfer", failure.what(), general_fix(failure));
@@ -167,7 +170,7 @@ void listen_for_test(Report& report, const Options& options) {
                      key_fix);
       return;
     }
-    report.ok("transfer", size_text(respond(*channel)) + " arrived intact");
+    report.ok("transfer", megabytes(respond(*channel)) + " arrived intact");
   } catch (const Failure& failure) {
     report.problem("transfer", failure.what(), general_fix(failure));
   }

@@ -8,6 +8,10 @@
 #include "doctor/checks.h"
 #include "runtime/spelling.h"
 
+#ifndef RDL_PLUGIN_FOLDER
+#define RDL_PLUGIN_FOLDER "/usr/local/lib/libfabric"
+#endif
+
 namespace rdl::doctor {
 namespace {
 

@@ -2,6 +2,10 @@
 
 #include "doctor/checks.h"
 
+#ifndef PACKAGE_VERSION
+#define PACKAGE_VERSION "unconfigured"
+#endif
+
 namespace rdl::doctor {
 namespace {
 

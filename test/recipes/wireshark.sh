@@ -1,0 +1,55 @@
+# Part of test/recipes/run: captures real traffic, and checks what the dissector makes of it.
+# shellcheck shell=bash
+
+# A marker shows that the capture has begun, or that it has all that came before.
+marker_is_captured() {
+    echo "$1" >/dev/udp/127.0.0.1/9
+    grep -qas "$1" capture.pcap
+}
+
+capture() {
+    rm -f capture.pcap
+    dumpcap -q -i lo -f udp -B 32 -P -w - >capture.pcap &
+    local dumpcap=$!
+    await marker_is_captured beginning
+    "$@"
+    await marker_is_captured conclusion
+    kill "$dumpcap"
+    wait "$dumpcap"
+}
+
+# values FIELD [FILTER]: one to a line.
+values() {
+    tshark -X lua_script:"$PREFIX/share/ofi-rdl/rdl.lua" -r capture.pcap -Y "${2:-$1}" \
+        -T fields -e "$1" | tr , '\n'
+}
+
+expect_equal() { [[ $2 == "$3" ]] || fail "$1: expected \"$2\", found \"$3\""; }
+
+expect_all_understood() {
+    local frames
+    frames=$(values frame.number '_ws.lua.error || rdl.malformed || !(rdl || udp.port == 9)')
+    expect_equal 'frames that were not understood' '' "$frames"
+}
+
+recipe_wireshark() {
+    need tshark tshark
+    export HOME=$PWD
+    local word sent seen
+
+    capture pingpong -p 'udp;ofi_rdl' -m tagged -I 5 -S 20000
+    expect_all_understood
+    expect_equal 'messages of 20,000 bytes' 10 "$(values rdl.record.length | grep -cx 20000)"
+    # Closing sends a few more after the counters were printed.
+    sent=$(sed -n 's/.* datagrams_sent=\([0-9]*\).*/\1/p' output | paste -sd+)
+    seen=$(values rdl.type | wc -l)
+    ((seen >= sent)) || fail "the endpoints counted $((sent)) datagrams, and the dissector $seen"
+    follow Wireshark >/dev/null
+    for word in open cookie accept 'data offset=0 ' 'data .*\[message\]'; do expect "RDL +[0-9]+ $word"; done
+
+    head -c 32 /dev/urandom | base64 >key
+    FI_OFI_RDL_KEY_FILE=$PWD/key capture pingpong -p 'udp;ofi_rdl' -I 5 -S 100
+    expect_all_understood
+    expect_equal 'records in sealed datagrams' '' "$(values rdl.record.type)"
+    (($(values rdl.sealed | wc -l) >= 10)) || fail "the sealed datagrams are not shown as such"
+}
