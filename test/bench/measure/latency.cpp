@@ -1,5 +1,7 @@
 #include <dlfcn.h>
 
+#include <stdexcept>
+
 #include "bench/measure/call_counts.h"
 #include "bench/measure/measurements.h"
 #include "bench/measure/ping_pong.h"
@@ -20,6 +22,8 @@ void report_costs(const Options& options, PingPong& game, const Endpoint& endpoi
   const CallCounts before = *counts;
   trips.run([&] { game.trip(); });
   const CallCounts after = *counts;
+  if (after.sends - before.sends < trips.count() / 2)
+    throw std::runtime_error("the provider sends through a call that count-calls.so does not see");
 
   const auto messages = static_cast<double>(trips.count());
   const auto polls = static_cast<double>(endpoint.polls() - polls_before);

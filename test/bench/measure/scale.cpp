@@ -39,8 +39,8 @@ class Group {
       fid_ep* ep = endpoints_.emplace_back(domain_.open_endpoint()).get();
       while (!accepted(fi_tsendmsg(ep, &message, flags), "fi_tsendmsg"))
         completed += domain_.poll().size();
-      while (completed < endpoints_.size()) completed += domain_.poll().size();
     }
+    while (completed < group_size) completed += domain_.poll().size();
   }
 
  private:
@@ -62,13 +62,14 @@ class Group {
 
 // Returns the growth in memory.
 double greet_crowd(const Team& team, Endpoint& endpoint, std::size_t peers) {
-  Buffers greeting(1, 8);
+  Buffers greetings(group_size, 8);
   double before = 0;
   ++team.shared().senders_finished;
-  for (std::size_t greeted = 0; greeted < group_size + peers; ++greeted) {
+  for (std::size_t greeted = 0; greeted < group_size + peers; greeted += group_size) {
     if (greeted == group_size) before = resident_bytes();
-    endpoint.receive(greeting[0], nullptr, greeting_tag);
-    while (endpoint.poll().empty()) continue;
+    for (std::size_t i = 0; i < group_size; ++i)
+      endpoint.receive(greetings[i], nullptr, greeting_tag);
+    for (std::size_t count = 0; count < group_size;) count += endpoint.poll().size();
   }
   while (team.shared().senders_finished < 2) endpoint.poll();
   return resident_bytes() - before;

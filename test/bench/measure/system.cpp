@@ -1,5 +1,7 @@
 #include "bench/measure/system.h"
 
+#include <malloc.h>
+
 #include <ctime>
 #include <fstream>
 #include <sstream>
@@ -15,6 +17,7 @@ double cpu_seconds() {
 }
 
 double resident_bytes() {
+  malloc_trim(0);
   // Unlike the counters in status and statm, this one is exact.
   std::ifstream file("/proc/self/smaps_rollup");
   double kibibytes = 0;

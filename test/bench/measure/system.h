@@ -20,7 +20,7 @@ Result checked(Result result, const char* action) {
 // Of all threads of this process, in the kernel too.
 double cpu_seconds();
 
-// Resident memory that no file backs.
+// Resident memory that no file backs, less what malloc can give back.
 double resident_bytes();
 
 // Packets that this network namespace has sent. An offloaded batch counts once.
