@@ -4,9 +4,7 @@
 #include <atomic>
 #include <complex>
 #include <functional>
-#include <mutex>
 #include <optional>
-#include <type_traits>
 
 #include "ops/minifloat.h"
 
@@ -143,11 +141,12 @@ void step_by_instruction(const Step& step) {
 // For elements that are too wide or misaligned for an instruction. Domains may share memory, so the
 // lock is the whole process's.
 void step_under_lock(const Step& step) {
-  static constinit std::mutex mutex;
-  static_assert(std::is_trivially_destructible_v<std::mutex>);
-  const std::lock_guard lock(mutex);
+  static constinit std::atomic<int> locked = 0;
+  while (locked.exchange(1, std::memory_order_acquire) != 0) locked.wait(1);
   if (step.previous) std::memcpy(step.previous, step.target, step.type.size);
   step.type.update(step.op, step.target, step.operand, step.compare);
+  locked.store(0);
+  locked.notify_one();
 }
 
 void take(const Step& step) {

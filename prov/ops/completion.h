@@ -18,9 +18,9 @@ struct Completion {
   Ticket ticket;
   Status status = Status::ok;
   const Address* peer = nullptr;  // Null for a receive that met no message.
+  std::size_t length = 0;         // The operation's, what a receive holds, or a peeked message's.
 
   // Only for receives and peeks.
-  std::size_t length = 0;    // Placed in the buffer; for a peek, the message's.
   std::size_t overflow = 0;  // Cut off.
   std::byte* buffer = nullptr;
   std::uint64_t tag = 0;

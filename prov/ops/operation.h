@@ -28,6 +28,7 @@ struct Operation : ListHook<Operation>, HashHook<AwaitedTag> {
   }
 
   bool is_send() const { return verb == Verb::send || verb == Verb::tagged_send; }
+  std::size_t length() const { return result.size() > 0 ? result.size() : source.size(); }
 
   Verb verb;
   Level level;

@@ -24,7 +24,7 @@ Posted Outbox::add(const Request& request, bool hold) {
   if (operation.owed) ++owed_;
   if (done_at_once) {
     std::exchange(operation.sink, nullptr)
-        ->complete({.ticket = request.ticket, .peer = &outlet_.peer()});
+        ->complete({.ticket = request.ticket, .peer = &outlet_.peer(), .length = size});
   }
   return Posted::accepted;
 }
@@ -131,8 +131,10 @@ void Outbox::settle(Operation& operation) noexcept {
 
 void Outbox::finish(Operation& operation) noexcept {
   if (operation.sink) {
-    operation.sink->complete(
-        {.ticket = operation.ticket, .status = operation.status, .peer = &outlet_.peer()});
+    operation.sink->complete({.ticket = operation.ticket,
+                              .status = operation.status,
+                              .peer = &outlet_.peer(),
+                              .length = operation.length()});
   } else if (operation.status != Status::ok) {
     loss_ = operation.status;
   }

@@ -1,0 +1,15 @@
+if HAVE_CMOCKA
+check_PROGRAMS += test/unit/core-test
+TESTS += test/unit/core-test
+SANITIZER_TESTS += test/unit/core-test
+endif
+
+test_unit_core_test_SOURCES = \
+	test/unit/cases.h \
+	test/unit/core/base_test.cpp \
+	test/unit/core/main.cpp \
+	test/unit/core/minifloat_test.cpp \
+	test/unit/core/recovery_test.cpp \
+	test/unit/core/unit.h \
+	test/unit/core/wire_test.cpp
+test_unit_core_test_LDADD = librdl-core.a $(SODIUM_LIBS) $(CMOCKA_LIBS)

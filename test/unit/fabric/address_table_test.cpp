@@ -8,7 +8,7 @@
 #include "fabric/address_store.h"
 #include "fabric/host_names.h"
 #include "link/ib_address.h"
-#include "unit/fabric/cases.h"
+#include "unit/cases.h"
 
 namespace rdl::test {
 namespace {

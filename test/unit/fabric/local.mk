@@ -15,4 +15,3 @@ test_unit_fabric_names_test_SOURCES = test/unit/fabric/names_test.cpp
 test_unit_fabric_names_test_LDADD = librdl-provider.a $(CMOCKA_LIBS)
 test_unit_fabric_settings_test_SOURCES = test/unit/fabric/settings_test.cpp
 test_unit_fabric_settings_test_LDADD = librdl-provider.a $(CMOCKA_LIBS)
-EXTRA_DIST += test/unit/fabric/cases.h

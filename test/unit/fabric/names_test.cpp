@@ -1,6 +1,6 @@
 #include "fabric/host_names.h"
 #include "fabric/selection.h"
-#include "unit/fabric/cases.h"
+#include "unit/cases.h"
 
 namespace rdl::test {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "runtime/spelling.h"
-#include "unit/fabric/cases.h"
+#include "unit/cases.h"
 
 namespace rdl::test {
 namespace {

@@ -1,0 +1,148 @@
+#include "recovery/flight_log.h"
+#include "recovery/path_size.h"
+#include "recovery/prober.h"
+#include "recovery/room.h"
+
+#include "unit/core/unit.h"
+
+namespace rdl::test {
+namespace {
+
+constexpr Time start = Time{} + 1h;
+
+constexpr Range kilobytes(std::uint64_t begin, std::uint64_t end) {
+  return {Offset{1000 * begin}, Offset{1000 * end}};
+}
+
+// Ten datagrams of 1,000 bytes are in flight, with serials 1 to 10. The round trip is 400 us.
+struct Flight {
+  Flight() {
+    round_trip.add_sample(400us, {}, start);
+    log.on_sent({.first = {1}, .bytes = kilobytes(0, 10), .stride = 1000, .sent = start});
+  }
+
+  Findings hear(std::uint64_t echo, Range arrived, Duration after) {
+    Findings findings;
+    log.on_acked(arrived);
+    log.on_echo(Serial{echo}, start + after, findings);
+    log.find_losses(start + after, round_trip, findings);
+    return findings;
+  }
+
+  RoundTrip round_trip;
+  FlightLog log{Offset{}, 512};
+};
+
+void silence_loses_nothing(void**) {
+  Flight flight;
+  assert_int_equal(flight.hear(0, {}, 1h).lost, 0);
+  assert_int_equal(flight.log.in_flight(), 10000);
+}
+
+void three_later_datagrams_prove_a_loss(void**) {
+  Flight flight;
+  assert_int_equal(flight.hear(3, kilobytes(1, 3), 400us).lost, 0);
+  assert_int_equal(flight.hear(4, kilobytes(1, 4), 401us).lost, 1000);
+  assert_true(flight.log.lost().covers(kilobytes(0, 1)));
+  assert_int_equal(flight.log.in_flight(), 6000);
+}
+
+void one_later_datagram_proves_it_after_the_reordering_window(void**) {
+  Flight flight;
+  assert_int_equal(flight.hear(2, kilobytes(1, 2), 400us).lost, 0);
+  assert_true(flight.log.next_deadline(flight.round_trip) == start + 500us);
+  assert_int_equal(flight.hear(2, {}, 499us).lost, 0);
+  assert_int_equal(flight.hear(2, {}, 500us).lost, 1000);
+}
+
+void a_needless_resend_widens_the_window(void**) {
+  Flight flight;
+  flight.hear(4, kilobytes(1, 4), 400us);
+  flight.log.on_sent(
+      {.first = {11}, .bytes = kilobytes(0, 1), .stride = 1000, .kind = Run::Kind::resend});
+  assert_true(flight.hear(4, kilobytes(0, 4), 450us).false_loss);
+  assert_int_equal(flight.hear(10, kilobytes(5, 10), 500us).lost, 0);
+  assert_true(flight.log.next_deadline(flight.round_trip) == start + 700us);
+}
+
+void time_in_the_hosts_is_no_queue_delay(void**) {
+  RoundTrip round_trip;
+  round_trip.add_sample(100us, {}, start);
+  assert_true(round_trip.add_sample(5ms, 5ms, start) == 0us);
+  assert_true(round_trip.add_sample(400us, 50us, start) == 250us);
+}
+
+std::size_t search(PathSize& size, std::size_t carried) {
+  for (Time now = start; now < start + 1s; now += 1ms) {
+    const std::optional<std::size_t> probe = size.take_probe(now, 100us);
+    if (probe && *probe <= carried) size.on_probe_answered(*probe);
+  }
+  return size.current();
+}
+
+void the_search_finds_the_largest_size(void**) {
+  PathSize size;
+  size.set_limits({1200, 8972});
+  assert_int_equal(size.current(), 1200);
+  assert_int_equal(search(size, 8972), 8972);
+  size.set_limits({1200, 8972});
+  assert_in_range(search(size, 1472), 1472 - 16, 1472);
+}
+
+void a_black_hole_shrinks_datagrams_and_random_loss_does_not(void**) {
+  PathSize size;
+  size.set_limits({1472, 1472});
+  for (int i = 0; i < 100; ++i) {
+    size.on_lost(1472);
+    size.on_delivered(1472);
+  }
+  assert_int_equal(size.current(), 1472);
+  for (int i = 0; i < 5; ++i) {
+    size.on_lost(1472);
+    size.on_delivered(1300);
+  }
+  assert_int_equal(size.current(), 1200);
+  for (int i = 0; i < 5; ++i) size.on_lost(1200);
+  assert_int_equal(size.current(), smallest_datagram_limit);
+}
+
+void a_pause_of_this_process_counts_as_one_wait(void**) {
+  Prober prober;
+  prober.start_waiting(start);
+  prober.on_probe(start + 1h, 200us);
+  assert_true(prober.silence() == 200us);
+  for (int i = 0; i < 100; ++i) prober.on_probe(start + 2h, 200us);
+  assert_true(prober.deadline(200us) == start + 2h + 500ms);
+}
+
+void room_is_shared_among_borrowers_and_lapses(void**) {
+  RoomLender lender(3200);
+  std::array<RoomLender::Period, 3> borrowers{};
+  assert_int_equal(lender.credit(borrowers[0], start), 100);
+  for (RoomLender::Period& borrower : borrowers) lender.count_borrower(borrower, start);
+  assert_int_equal(lender.credit(borrowers[0], start), 800);
+  lender.count_borrower(borrowers[0], start + 2 * room_lease);
+  assert_int_equal(lender.credit(borrowers[0], start + 2 * room_lease), 1600);
+  assert_int_equal(lender.credit(borrowers[1], start + 2 * room_lease), 100);
+
+  RoomLease lease(100);
+  lease.renew(800, start, 0us);
+  assert_int_equal(lease.credit(start + room_lease - 1us), 800);
+  assert_int_equal(lease.credit(start + room_lease), 100);
+}
+
+}  // namespace
+
+Cases recovery_cases() {
+  return {cmocka_unit_test(silence_loses_nothing),
+          cmocka_unit_test(three_later_datagrams_prove_a_loss),
+          cmocka_unit_test(one_later_datagram_proves_it_after_the_reordering_window),
+          cmocka_unit_test(a_needless_resend_widens_the_window),
+          cmocka_unit_test(time_in_the_hosts_is_no_queue_delay),
+          cmocka_unit_test(the_search_finds_the_largest_size),
+          cmocka_unit_test(a_black_hole_shrinks_datagrams_and_random_loss_does_not),
+          cmocka_unit_test(a_pause_of_this_process_counts_as_one_wait),
+          cmocka_unit_test(room_is_shared_among_borrowers_and_lapses)};
+}
+
+}  // namespace rdl::test

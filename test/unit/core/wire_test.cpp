@@ -1,0 +1,218 @@
+// The golden bytes follow fi_rdl_protocol(7), and were not produced by the code under test.
+// Releases talk to each other, so they must never change.
+#include <string_view>
+
+#include "wire/record.h"
+#include "wire/seal.h"
+
+#include "unit/core/unit.h"
+
+namespace rdl::test {
+namespace {
+
+constexpr const char* golden_header =
+    "0111060504030201161514131211320026252423222100543433323144434241";
+constexpr const char* golden_handshake =
+    "82030605040302015f72646c010100000f0e0d0c0b0a0002"
+    "000102030405060708090a0b0c0d0e0f101112131415161718191a1b1c1d1e1f"
+    "e3ff0000a086010000000002000000008877665544332211a0a1a2a3a4a5a6a7a8a9aaabacadaeaf"
+    "854b7103a178e6e786102594025e442f";
+
+template <std::size_t Size>
+std::array<std::byte, Size> counting_from(unsigned first) {
+  std::array<std::byte, Size> bytes{};
+  for (std::byte& byte : bytes) byte = static_cast<std::byte>(first++);
+  return bytes;
+}
+
+Bytes secret() { return std::as_bytes(std::span(std::string_view("sixteen byte key"))); }
+
+void a_header_has_its_golden_bytes(void**) {
+  const Header header{.flags = Header::ack_now | Header::wants_room,
+                      .session = SessionId{0x010203040506},
+                      .offset = {0x5111213141516},
+                      .serial = {0x731323334},
+                      .ack = {0x6212223242526},
+                      .echo = {0x841424344},
+                      .ack_delay = 50us,
+                      .credit = mebibyte};
+  std::array<std::byte, header_size> bytes{};
+  header.encode(bytes);
+  assert_bytes(bytes, golden_header);
+
+  Header decoded = *Header::decode(bytes);
+  decoded.widen(header.offset + 9, header.serial + 9, header.ack + 9, header.echo + 9);
+  assert_true(decoded.offset == header.offset && decoded.serial == header.serial);
+  assert_true(decoded.ack == header.ack && decoded.echo == header.echo);
+  assert_true(decoded.ack_delay == 50us && decoded.credit == mebibyte);
+  assert_false(Header::decode(std::span(bytes).first(header_size - 1)).has_value());
+
+  Writer writer(bytes);
+  encode_ack_range(writer, Offset{100}, {Offset{358}, Offset{361}});
+  assert_bytes(std::span(bytes).first(writer.written()), "0201000003000000");
+}
+
+void a_signed_handshake_has_its_golden_bytes(void**) {
+  const Handshake handshake{.type = HandshakeType::accept,
+                            .keyed = true,
+                            .destination = SessionId{0x010203040506},
+                            .source = SessionId{0x0a0b0c0d0e0f},
+                            .lowest_version = 1,
+                            .highest_version = 1,
+                            .connects = true,
+                            .name = {counting_from<32>(0)},
+                            .limits = {65507, 100000, 32 * mebibyte, 512},
+                            .cookie = 0x1122334455667788,
+                            .nonce = counting_from<16>(0xa0)};
+  const SharedKey key(secret());
+  std::array<std::byte, handshake_size> bytes{};
+  handshake.encode(bytes);
+  key.sign(bytes);
+  assert_bytes(bytes, golden_handshake);
+
+  Handshake::decode(from_hex(golden_handshake))->encode(bytes);
+  key.sign(bytes);
+  assert_bytes(bytes, golden_handshake);
+  assert_true(key.verify(bytes));
+  for (std::byte& byte : bytes) {
+    byte ^= std::byte{1};
+    assert_false(key.verify(bytes));
+    byte ^= std::byte{1};
+  }
+}
+
+void a_sealed_datagram_has_its_golden_bytes(void**) {
+  const SharedKey key(secret());
+  const Contribution a{SessionId{0x0a0b0c0d0e0f}, counting_from<16>(0xa0)};
+  const Contribution b{SessionId{0x010203040506}, counting_from<16>(0xb0)};
+  SessionKeys sender(key, a, b);
+  SessionKeys receiver(key, b, a);
+  const Serial serial{0x731323334};
+  std::vector<std::byte> sealed = from_hex(std::string(golden_header) + "68656c6c6f");
+  sealed.resize(sealed.size() + seal_size);
+  sender.seal(sealed, serial);
+  assert_bytes(sealed, std::string(golden_header) + "381d520f4b4d3ab40f709198f17e77c4c954c9d4ae");
+
+  const auto opens = [](SessionKeys& keys, std::vector<std::byte> copy, Serial as) {
+    return keys.open(copy, as);
+  };
+  assert_false(opens(sender, sealed, serial));
+  assert_false(opens(receiver, sealed, serial + (std::uint64_t{1} << 32U)));
+  for (std::byte& byte : sealed) {
+    byte ^= std::byte{1};
+    assert_false(opens(receiver, sealed, serial));
+    byte ^= std::byte{1};
+  }
+  assert_true(receiver.open(sealed, serial));
+  assert_bytes(std::span(sealed).subspan(header_size, 5), "68656c6c6f");
+}
+
+std::vector<std::pair<Record, std::string>> golden_records() {
+  using enum RecordType;
+  Targets target;
+  target.append({0x11, 0x22, 0x33});
+  const std::string target_hex = "110000000000000022000000000000003300000000000000";
+  return {{{.type = message, .payload_size = 5}, "0100000005000000"},
+          {{.type = message,
+            .flags = 7,
+            .context = 3,
+            .payload_size = 0x40000,
+            .id = 9,
+            .amount = 0x100000001,
+            .tag = 0xaa,
+            .data = 0xbb},
+           "0107030000000400"
+           "09000000"
+           "0100000001000000"
+           "aa00000000000000"
+           "bb00000000000000"},
+          {{.type = pull, .id = 9, .amount = 7}, "0200000000000000090000000700000000000000"},
+          {{.type = message_body, .payload_size = 1, .id = 9}, "030000000100000009000000"},
+          {{.type = write,
+            .flags = Record::with_data,
+            .payload_size = 1,
+            .id = 9,
+            .data = 0xbb,
+            .targets = target},
+           "040200010100000009000000bb00000000000000" + target_hex},
+          {{.type = write_body, .payload_size = 1}, "0500000001000000"},
+          {{.type = read, .id = 9, .targets = target}, "060000010000000009000000" + target_hex},
+          {{.type = atomic,
+            .flags = Record::fetches,
+            .payload_size = 8,
+            .id = 9,
+            .atomic_type = AtomicType::uint64,
+            .atomic_op = AtomicOp::sum,
+            .targets = target},
+           "0708000108000000090000000702" + target_hex},
+          {{.type = reply, .flags = Record::last, .status = Status::out_of_bounds, .id = 9},
+           "081000020000000009000000"},
+          {{.type = want, .amount = 7}, "09000000000000000700000000000000"},
+          {{.type = grant, .flags = Record::answers, .id = 9, .amount = 7},
+           "0a20000000000000090000000700000000000000"},
+          {{.type = recall}, "0b00000000000000"},
+          {{.type = give_back, .amount = 7}, "0c000000000000000700000000000000"},
+          {{.type = connect, .payload_size = 2}, "0d00000002000000"},
+          {{.type = accept}, "0e00000000000000"},
+          {{.type = reject}, "0f00000000000000"}};
+}
+
+void assert_encodes_as(const Record& record, const std::string& hex) {
+  std::array<std::byte, record_head_limit> head{};
+  assert_bytes(std::span(head).first(record.encode(head)), hex);
+}
+
+void records_have_their_golden_bytes_wherever_they_are_cut(void**) {
+  for (const auto& [record, hex] : golden_records()) {
+    assert_encodes_as(record, hex);
+    const std::vector<std::byte> bytes = from_hex(hex + "ee");
+    for (std::size_t cut = 0; cut < bytes.size() - 1; ++cut) {
+      RecordReader reader;
+      Record decoded;
+      Bytes first = std::span(bytes).first(cut);
+      Bytes rest = std::span(bytes).subspan(cut);
+      assert_true(reader.read_head(first, decoded) == RecordReader::Result::needs_more);
+      assert_true(reader.read_head(rest, decoded) == RecordReader::Result::complete);
+      assert_bytes(rest, "ee");
+      assert_encodes_as(decoded, hex);
+    }
+  }
+}
+
+void malformed_records_are_refused(void**) {
+  for (const char* hex : {"0000000000000000", "1000000000000000", "0108000000000000",
+                          "0100000001000400", "0200000001000000", "0400000500000000"}) {
+    const std::vector<std::byte> bytes = from_hex(hex);
+    Bytes input = bytes;
+    Record record;
+    assert_true(RecordReader().read_head(input, record) == RecordReader::Result::malformed);
+  }
+}
+
+void short_counters_expand_across_a_wrap(void**) {
+  assert_int_equal(expand<32>(2, 0xfffffffe), 0x100000002);
+  assert_int_equal(expand<32>(0xfffffffe, 0x100000002), 0xfffffffe);
+  assert_int_equal(expand<32>(0xfffffffe, 2), 0xfffffffe);
+  assert_int_equal(expand<48>(1, 0xffffffffffff), 0x1000000000001);
+}
+
+void packed_numbers_never_round_up(void**) {
+  for (std::uint64_t value = 0; value < std::uint64_t{1} << 42U; value += value / 7 + 1) {
+    assert_in_range(unpack16(pack16(value)), value - value / 1024, value);
+  }
+  assert_int_equal(pack16(~std::uint64_t{0}), 0xffff);
+}
+
+}  // namespace
+
+Cases wire_cases() {
+  return {cmocka_unit_test(a_header_has_its_golden_bytes),
+          cmocka_unit_test(a_signed_handshake_has_its_golden_bytes),
+          cmocka_unit_test(a_sealed_datagram_has_its_golden_bytes),
+          cmocka_unit_test(records_have_their_golden_bytes_wherever_they_are_cut),
+          cmocka_unit_test(malformed_records_are_refused),
+          cmocka_unit_test(short_counters_expand_across_a_wrap),
+          cmocka_unit_test(packed_numbers_never_round_up)};
+}
+
+}  // namespace rdl::test
