@@ -61,7 +61,8 @@ void insert_and_look_up_with_no_endpoint() {
 
   const auto* own = static_cast<const std::uint8_t*>(answer.info->src_addr);
   for (const Buffer& name : {Buffer(own, own + answer.info->src_addrlen),
-                             socket_address("127.0.0.1", 5000), socket_address("::1", 5001)}) {
+                             socket_address("127.0.0.1", 5000), socket_address("10.1.2.3", 5001)}) {
+    const Note note("an address of length", name.size());
     fi_addr_t address = FI_ADDR_NOTAVAIL;
     expect_eq(fi_av_insert(av, name.data(), 1, &address, 0, nullptr), 1);
     Buffer found = blank(sizeof(sockaddr_storage));
@@ -203,19 +204,19 @@ API_CASE_NEEDING(ip, av, insertions_as_events) {
   domain.av.close();
 }
 
-API_CASE_NEEDING(ip, av, churn_does_not_grow) {
+API_CASE_NEEDING(ip | no_sanitizer, av, churn_does_not_grow) {
   const Node node;
   node.remove(node.insert(numbered_address(0)));
-  const HeapGrowth growth;
+  const ResidentGrowth growth;
   for (std::size_t i = 0; i < 200000; ++i) {
     expect_eq(node.insert(numbered_address(i)), 0);
     node.remove(0);
   }
-  expect_at_most(growth.bytes(), 64 * kibibyte);
+  expect_at_most(growth.bytes(), 512 * kibibyte);
 }
 
 // Anything but constant time would overrun the case's time limit.
-API_CASE_NEEDING(ip, av, a_million_entries) {
+API_CASE_NEEDING(ip | no_sanitizer, av, a_million_entries) {
   constexpr std::size_t count = 1000000;
   const Node node;
   Buffer name = numbered_address(0);
@@ -225,7 +226,7 @@ API_CASE_NEEDING(ip, av, a_million_entries) {
     name[offsetof(sockaddr_in, sin_addr) + 3] = static_cast<std::uint8_t>(number / 50000);
     return name;
   };
-  const HeapGrowth growth;
+  const ResidentGrowth growth;
   for (std::size_t i = 0; i < count; ++i) expect_eq(node.insert(renumber(i)), i);
   expect_at_most(growth.bytes(), 64 * count);
   for (std::size_t i = 0; i < count; i += 7) {

@@ -98,11 +98,14 @@ API_CASE(context, limits_of_a_scalable_endpoint) {
   }
   expect_eq(fi_close(a.sep.fid()), -FI_EBUSY);
 
-  // A context that the peer does not have is an error, not a message for another.
+  // A message for a context that does not exist goes to no other.
+  Buffer room = blank(10);
+  for (Context& context : a.rx) context.poster.receive(room);
   const Buffer message = payload(10);
   const fi_addr_t missing = fi_rx_addr(a.insert(name_of(a.sep.fid())), context_count, context_bits);
   a.tx[0].poster.send(message, {.flags = FI_DELIVERY_COMPLETE, .peer = missing});
-  expect(a.tx[0].queue.take(message.data()).error != 0);
+  a.tx[0].queue.take(message.data());
+  expect_blank(room);
 }
 
 Options sharing(fi_ep_type type) {

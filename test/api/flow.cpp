@@ -158,6 +158,9 @@ void check_incast(const char* socket_buffer) {
     sent += statistics_of(senders[i]).bytes_sent;
     resent += statistics_of(senders[i]).bytes_resent;
   }
+  std::string all_shares = "shares";
+  for (const std::size_t share : shares) all_shares += " " + show(share);
+  const Note outcome(all_shares);
   expect_at_most(resent, sent / 100);
   expect_at_least(static_cast<std::uint64_t>(100 * jain_index(shares)), 95);
 }

@@ -2,6 +2,8 @@
 if HAVE_CMOCKA
 check_LIBRARIES += test/api/libsupport.a
 test_api_libsupport_a_SOURCES = \
+	test/api/support/allocator.cpp \
+	test/api/support/allocator.h \
 	test/api/support/buffer.cpp \
 	test/api/support/buffer.h \
 	test/api/support/case.h \

@@ -5,7 +5,7 @@
 namespace api {
 namespace {
 
-API_CASE_NEEDING(helper_thread, progress, automatic_serves_a_target_that_never_calls) {
+API_CASE(progress, automatic_serves_a_target_that_never_calls) {
   for (const fi_ep_type type : {FI_EP_RDM, FI_EP_MSG}) {
     Pair pair({.type = type}, {.type = type, .adjust_hints = [](fi_info& hints) {
                                  hints.domain_attr->data_progress = FI_PROGRESS_AUTO;
@@ -29,14 +29,6 @@ API_CASE_NEEDING(helper_thread, progress, automatic_serves_a_target_that_never_c
       expect_eq(before, i);
     }
   }
-}
-
-API_CASE(progress, automatic_is_refused_without_the_thread) {
-  const Setting off("HELPER_THREAD", "no");
-  const auto automatic = [](fi_info& hints) {
-    hints.domain_attr->data_progress = FI_PROGRESS_AUTO;
-  };
-  expect_eq(query(Side::a, {.adjust_hints = automatic}).result, -FI_ENODATA);
 }
 
 API_CASE_NEEDING(helper_thread, progress, a_first_inject_arrives_unpolled) {

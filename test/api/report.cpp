@@ -87,7 +87,10 @@ API_CASE(report, statistics_are_printed_at_close_on_request) {
     Pair pair;
     transfer(pair.a, pair.b, 12345);
     const std::uint64_t sent = statistics_of(pair.a).bytes_sent;
-    const std::string said = standard_error_of([&] { pair.a.ep.close(); });
+    const std::string said = standard_error_of([&] {
+      pair.a.ep.close();
+      pair.b.ep.close();
+    });
     if (wanted) {
       expect_mentions(said, "bytes_sent");
       expect_mentions(said, std::to_string(sent));

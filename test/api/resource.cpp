@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include "api/support/allocator.h"
 #include "api/support/pair.h"
 #include "api/support/usage.h"
 
@@ -81,26 +82,21 @@ int open_everything(const Info& datagram, const Info& connected) {
   fi_av_attr av_attr{};
   fi_cq_attr cq_attr{.wait_obj = FI_WAIT_FD};
   fi_cntr_attr cntr_attr{.wait_obj = FI_WAIT_FD};
-  const std::initializer_list<std::function<int()>> steps{
-      [&] { return fi_fabric(datagram->fabric_attr, fabric.out(), nullptr); },
-      [&] { return fi_domain(fabric, datagram.get(), domain.out(), nullptr); },
-      [&] { return fi_av_open(domain, &av_attr, av.out(), nullptr); },
-      [&] { return fi_cq_open(domain, &cq_attr, cq.out(), nullptr); },
-      [&] { return fi_cntr_open(domain, &cntr_attr, cntr.out(), nullptr); },
-      [&] { return fi_endpoint(domain, datagram.get(), ep.out(), nullptr); },
-      [&] { return fi_ep_bind(ep, av.fid(), 0); },
-      [&] { return fi_ep_bind(ep, cq.fid(), FI_TRANSMIT | FI_RECV); },
-      [&] { return fi_ep_bind(ep, cntr.fid(), FI_SEND); },
-      [&] { return fi_enable(ep); },
-      [&] { return fi_eq_open(fabric, &eq_attr, eq.out(), nullptr); },
-      [&] { return fi_passive_ep(fabric, connected.get(), pep.out(), nullptr); },
-      [&] { return fi_pep_bind(pep, eq.fid(), 0); },
-      [&] { return fi_listen(pep); },
-  };
-  for (const auto& step : steps) {
-    if (const int result = step()) return result;
-  }
-  return 0;
+  int result = 0;
+  const auto in_turn = [&](auto... steps) { return (((result = steps()) == 0) && ...); };
+  in_turn([&] { return fi_fabric(datagram->fabric_attr, fabric.out(), nullptr); },
+          [&] { return fi_domain(fabric, datagram.get(), domain.out(), nullptr); },
+          [&] { return fi_av_open(domain, &av_attr, av.out(), nullptr); },
+          [&] { return fi_cq_open(domain, &cq_attr, cq.out(), nullptr); },
+          [&] { return fi_cntr_open(domain, &cntr_attr, cntr.out(), nullptr); },
+          [&] { return fi_endpoint(domain, datagram.get(), ep.out(), nullptr); },
+          [&] { return fi_ep_bind(ep, av.fid(), 0); },
+          [&] { return fi_ep_bind(ep, cq.fid(), FI_TRANSMIT | FI_RECV); },
+          [&] { return fi_ep_bind(ep, cntr.fid(), FI_SEND); }, [&] { return fi_enable(ep); },
+          [&] { return fi_eq_open(fabric, &eq_attr, eq.out(), nullptr); },
+          [&] { return fi_passive_ep(fabric, connected.get(), pep.out(), nullptr); },
+          [&] { return fi_pep_bind(pep, eq.fid(), 0); }, [&] { return fi_listen(pep); });
+  return result;
 }
 
 struct Everything {
@@ -159,7 +155,7 @@ API_CASE_NEEDING(own_process | socket_link, resource, each_descriptor_in_turn_is
 
 API_CASE_NEEDING(fresh_library | helper_thread, resource, no_thread_can_start) {
   const Variable level("FI_LOG_LEVEL", "warn");
-  const Variable only_ours("FI_LOG_PROV", "ofi_rdl");
+
   Everything everything;
   everything.remember_usage();
   // No process has room for this stack. The limit on threads would not bind root.
@@ -172,6 +168,53 @@ API_CASE_NEEDING(fresh_library | helper_thread, resource, no_thread_can_start) {
   expect_mentions(standard_error_of([&] { result = everything.open(); }), "thread");
   expect(result == -FI_EAGAIN || result == -FI_ENOMEM);
   everything.expect_no_leak();
+}
+
+API_CASE_NEEDING(own_process | socket_link | no_sanitizer, resource,
+                 each_allocation_in_turn_fails) {
+  Everything everything;
+  everything.remember_usage();
+  const HeapGrowth growth;
+  std::size_t refusals = 0;
+  for (std::size_t successes = 0;; ++successes) {
+    const Note note("allocation", successes);
+    fail_allocation_after(successes);
+    const int result = everything.open();
+    if (!end_allocation_failure()) break;
+    if (result != 0) expect_eq(result, -FI_ENOMEM);
+    refusals += result != 0 ? 1 : 0;
+    everything.expect_no_leak();
+  }
+  expect_at_least(refusals, 10);
+  // The allocator's own caches count as in use.
+  expect_at_most(growth.bytes(), 32 * kibibyte);
+}
+
+API_CASE_NEEDING(own_network | socket_link | no_sanitizer, resource,
+                 a_steady_ping_pong_allocates_nothing) {
+  SteppedPair pair;
+  std::uint64_t word = 0;
+  const auto pass = [&](const Node& from, const Node& to) {
+    expect_ok(to.try_receive(bytes_of(word), {.tag = 1}));
+    expect_ok(from.try_send(bytes_of(word), {.tag = 1}));
+    fi_cq_tagged_entry entry{};
+    expect_eq(fi_cq_read(from.tx.cq, &entry, 1), 1);
+    eventually([&to, &entry] { return fi_cq_read(to.rx.cq, &entry, 1) == 1; });
+  };
+  pair.expect_quiet();
+  pair.a.pause();
+  pair.b.pause();
+  const auto allocations_in = [&](int rounds) {
+    const std::size_t before = allocation_count();
+    for (; rounds > 0; --rounds) {
+      pass(pair.a, pair.b);
+      pass(pair.b, pair.a);
+    }
+    return allocation_count() - before;
+  };
+  allocations_in(100);
+  // A pool may still grow once or twice.
+  expect_at_most(allocations_in(1000), 4);
 }
 
 API_CASE(resource, sizes_that_no_memory_could_hold) {

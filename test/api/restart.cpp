@@ -223,9 +223,10 @@ API_CASE_NEEDING(own_network | socket_link, death, of_a_connected_peer) {
   Node client(Side::a, {.type = FI_EP_MSG});
   connect(client, server.receive());
   client.events->happened(FI_CONNECTED, client.ep.fid());
-  server.kill();
+  server.stop();
   const Buffer message = payload(100);
   client.send(message, {.flags = FI_TRANSMIT_COMPLETE});
+  server.kill();
   client.tx.failed(message.data(), FI_ECONNRESET);
   client.events->happened(FI_SHUTDOWN, client.ep.fid());
 }

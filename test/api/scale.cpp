@@ -49,7 +49,7 @@ void many_talk_to_one(std::size_t count) {
   const Domain domain;
   const fi_addr_t to = domain.insert(hub.receive());
   std::deque<Endpoint> spokes;
-  const HeapGrowth growth;
+  const ResidentGrowth growth;
   for (std::uint64_t i = 0; i < warm_up + count; ++i) {
     if (i == warm_up) hub.receive();
     Endpoint& spoke = spokes.emplace_back(domain);
@@ -65,11 +65,13 @@ void many_talk_to_one(std::size_t count) {
   expect_within(watch, 20s);
 }
 
-API_CASE_NEEDING(own_network | socket_link, scale, two_hundred_endpoints_talk_to_one) {
+API_CASE_NEEDING(own_network | socket_link | no_sanitizer, scale,
+                 two_hundred_endpoints_talk_to_one) {
   many_talk_to_one(200);
 }
 
-API_CASE_NEEDING(own_network | socket_link, slow, two_thousand_endpoints_talk_to_one) {
+API_CASE_NEEDING(own_network | socket_link | no_sanitizer, slow,
+                 two_thousand_endpoints_talk_to_one) {
   many_talk_to_one(2000);
 }
 

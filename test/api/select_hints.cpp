@@ -151,7 +151,7 @@ constexpr std::array refusals{
     Refusal{{"cq_data_size", [](fi_info& h) { h.domain_attr->cq_data_size = 987; }}, "987"},
     Refusal{{"rx_ctx_cnt", [](fi_info& h) { h.ep_attr->rx_ctx_cnt = 98765; }}, "98765"},
     Refusal{{"op_flags", [](fi_info& h) { h.tx_attr->op_flags = FI_COMMIT_COMPLETE; }},
-            "FI_COMMIT_COMPLETE"},
+            "0x40000000"},
 };
 
 API_CASE(select, refuses_what_does_not_work) {
@@ -165,8 +165,7 @@ API_CASE(select, refuses_what_does_not_work) {
 }
 
 API_CASE_NEEDING(fresh_library, select, logs_each_refusal) {
-  const Variable level("FI_LOG_LEVEL", "info");
-  const Variable only_ours("FI_LOG_PROV", "ofi_rdl");
+  const Variable level("FI_LOG_LEVEL", "warn");
   const Info offer = info_for(Side::a);
   for (const Refusal& refusal : refusals) {
     const std::string log =

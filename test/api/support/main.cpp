@@ -14,6 +14,7 @@
 #include <cstring>
 #include <vector>
 
+#include "api/support/allocator.h"
 #include "api/support/case.h"
 #include "api/support/environment.h"
 #include "api/support/network.h"
@@ -71,6 +72,7 @@ bool matches_any(const Case& test, const std::vector<std::string>& patterns) {
 bool makes_sense(const Case& test, const Selection& selection) {
   return (!test.has(ip) || is_ip()) && (!test.has(socket_link) || is_socket_link()) &&
          (!test.has(helper_thread) || has_helper_thread()) &&
+         (!test.has(no_sanitizer) || !is_sanitized()) &&
          (!test.has(own_process) || !selection.in_process);
 }
 

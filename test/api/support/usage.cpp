@@ -1,10 +1,13 @@
 #include "api/support/usage.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 
 // Only a sanitizer's runtime has it, and then malloc is the sanitizer's.
@@ -36,16 +39,20 @@ std::size_t running_threads() { return entries_in("/proc/self/task"); }
 
 Milliseconds processor_time() { return Milliseconds(std::clock() / (CLOCKS_PER_SEC / 1000)); }
 
-std::size_t HeapGrowth::in_use() {
+std::size_t heap_in_use() {
   if (__sanitizer_get_current_allocated_bytes != nullptr)
     return __sanitizer_get_current_allocated_bytes();
   const auto heap = mallinfo2();
   return heap.uordblks + heap.hblkhd;
 }
 
-std::size_t HeapGrowth::bytes() const {
-  const std::size_t now = in_use();
-  return now > start_ ? now - start_ : 0;
+std::size_t resident_memory() {
+  std::array<char, 128> text{};
+  const int file = open("/proc/self/statm", O_RDONLY);
+  expect(read(file, text.data(), text.size() - 1) > 0);
+  close(file);
+  const char* second_field = std::strchr(text.data(), ' ');
+  return std::strtoul(second_field, nullptr, 10) * static_cast<std::size_t>(getpagesize());
 }
 
 TemporaryFile::TemporaryFile(std::string_view contents)

@@ -2,7 +2,6 @@
 
 // What this process uses, and what it prints.
 
-#include <cstdio>
 #include <string>
 
 #include "api/support/progress.h"
@@ -13,16 +12,25 @@ std::size_t open_descriptors();
 std::size_t running_threads();
 Milliseconds processor_time();
 
-// Memory that the allocator has handed out since this was made, touched or not.
-class HeapGrowth {
+// What malloc has handed out, touched or not.
+std::size_t heap_in_use();
+std::size_t resident_memory();
+
+// How far a measure has risen since this was made.
+template <std::size_t (*measure)()>
+class Growth {
  public:
-  std::size_t bytes() const;
+  std::size_t bytes() const {
+    const std::size_t now = measure();
+    return now > start_ ? now - start_ : 0;
+  }
 
  private:
-  static std::size_t in_use();
-
-  std::size_t start_ = in_use();
+  std::size_t start_ = measure();
 };
+
+using HeapGrowth = Growth<heap_in_use>;
+using ResidentGrowth = Growth<resident_memory>;
 
 // A file that is removed with it.
 class TemporaryFile {
