@@ -9,6 +9,13 @@
 
 namespace rdl {
 
+namespace {
+
+// These have no err_data. Programs, fabtests among them, read them into uninitialised entries.
+bool is_routine(Status status) { return status == Status::no_message || status == Status::canceled; }
+
+}  // namespace
+
 int error_code(Status status) {
   switch (status) {
     case Status::ok:
@@ -54,25 +61,25 @@ int error_code(Status status) {
 }
 
 void LastError::share_data(void*& buffer, std::size_t& size) noexcept {
-  MutableBytes own =
-      std::as_writable_bytes(std::span(detail_.text.data(), detail_.text.size() + 1));
-  if (detail_.data) own = *detail_.data;
-  if (size == 0 || !buffer) {
-    buffer = own.empty() ? nullptr : own.data();
-    size = own.size();
-    return;
+  static_assert(connection_data_limit <= offer::error_data_size);
+  Bytes source = std::as_bytes(std::span(detail_.text.c_str(), detail_.text.size() + 1));
+  if (detail_.data) source = *detail_.data;
+  if (is_routine(detail_.status)) source = {};
+  if (size == 0 || !buffer || buffer == data_.data()) {
+    buffer = source.empty() ? nullptr : data_.data();
+    size = data_.size();
   }
-  size = std::min(size, own.size());
+  size = std::min(size, source.size());
   auto* copy = static_cast<std::byte*>(buffer);
-  copy_bytes(copy, own.first(size));
-  if (!detail_.data) copy[size - 1] = std::byte{0};
+  copy_bytes(copy, source.first(size));
+  if (!detail_.data && size != 0) copy[size - 1] = std::byte{0};
 }
 
 const char* LastError::text_for(int prov_errno, const void* data) const noexcept {
   if (prov_errno < 0 || prov_errno > UINT8_MAX) return "unknown provider error";
   const auto status = static_cast<Status>(prov_errno);
-  // With these two, err_data may be an address or connection data.
-  const bool holds_text = status != Status::ok && status != Status::rejected;
+  // With the first two, err_data may be an address or connection data.
+  const bool holds_text = status != Status::ok && status != Status::rejected && !is_routine(status);
   const auto* text = static_cast<const char*>(data);
   if (holds_text && text && *text) return text;
   if (status == detail_.status && !detail_.text.empty()) return detail_.text.c_str();

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/status.h"
+#include "fabric/offer.h"
 
 namespace rdl {
 
@@ -44,6 +46,8 @@ class LastError {
   const char* text_for(int prov_errno, const void* data) const noexcept;
 
   ErrorDetail detail_;
+  // At a fixed place, since programs pass the last entry's err_data back in unchanged.
+  std::array<std::byte, offer::error_data_size> data_{};
 };
 
 }  // namespace rdl

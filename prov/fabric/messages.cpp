@@ -20,8 +20,12 @@ ssize_t receive_message(Portal& portal, const fi_msg_tagged& message, std::uint6
   request.pattern.tag = message.tag;
   request.pattern.ignore = message.ignore;
   request.ticket = {message.context, kind | FI_RECV};
-  if (!(manner.flags & (FI_PEEK | FI_DISCARD)))
-    gather(request.buffer, message.msg_iov, message.iov_count);
+  if (!(manner.flags & (FI_PEEK | FI_DISCARD))) {
+    // fabtests posts null buffers with a length, for empty messages. They have no room.
+    for (const iovec& part : checked_parts(message.msg_iov, message.iov_count)) {
+      if (part.iov_base) append_part(request.buffer, part.iov_base, part.iov_len);
+    }
+  }
   if (manner.flags & FI_MULTI_RECV) {
     require(kind == FI_MSG && !(manner.flags & (FI_PEEK | FI_CLAIM)), FI_EBADFLAGS,
             "FI_MULTI_RECV is for plain untagged receives");
