@@ -46,8 +46,7 @@ extern "C" int ibv_destroy_ah(ibv_ah* ah) {
 namespace watch {
 
 void break_newest_queue_pair() {
-  ibv_qp_attr attributes{};
-  attributes.qp_state = IBV_QPS_ERR;
+  ibv_qp_attr attributes{.qp_state = IBV_QPS_ERR, .path_mtu = IBV_MTU_1024};
   const auto modify = real<decltype(ibv_modify_qp)>("ibv_modify_qp");
   if (!newest_queue_pair || modify(newest_queue_pair, &attributes, IBV_QP_STATE) != 0) std::abort();
 }
