@@ -250,5 +250,35 @@ API_CASE(connect, a_server_that_only_sleeps_on_events) {
   client.events->failed(FI_ECONNREFUSED);
 }
 
+API_CASE(connect, requests_past_the_backlog_are_refused) {
+  Listener listener({.type = FI_EP_MSG, .enable = false});
+  int backlog = 1;
+  expect_ok(fi_control(listener.pep.fid(), FI_BACKLOG, &backlog));
+  expect_ok(fi_listen(listener.pep));
+  Node first(Side::a, connected());
+  Node second(Side::a, connected());
+  const Event request = listener.request_from(first);
+  connect(second, listener.name());
+  second.events->failed(FI_ECONNREFUSED);
+  Node server(Side::b, connected(), request.info.get());
+  accept(server, first);
+  Node third(Side::a, connected());
+  expect_ok(fi_reject(listener.pep, listener.request_from(third).info->handle, nullptr, 0));
+}
+
+API_CASE(connect, a_client_that_leaves_before_it_is_accepted) {
+  Listener listener;
+  Node client(Side::a, connected());
+  Node server(Side::b, connected(), listener.request_from(client).info.get());
+  client.ep.close();
+  // Whether the server has heard of that yet or not, it must not stay connected.
+  if (fi_accept(server.ep, nullptr, 0) != 0) return;
+  Event event = server.events->next();
+  if (event.error == 0 && event.kind == FI_CONNECTED) {
+    event = server.events->next();
+  }
+  expect(event.error != 0 || event.kind == FI_SHUTDOWN);
+}
+
 }  // namespace
 }  // namespace api

@@ -150,5 +150,31 @@ API_CASE(cq, entries_outlive_their_endpoint) {
   pair.b.rx.failed(rooms[1].data(), FI_ETRUNC);
 }
 
+API_CASE(cq, an_endpoint_for_one_direction_needs_only_one) {
+  const Domain sending(Side::a, {.caps = FI_MSG | FI_SEND});
+  const Domain receiving(Side::b, {.caps = FI_MSG | FI_RECV});
+  Queue sent(sending.domain);
+  Queue received(receiving.domain);
+  const auto open = [](const Domain& domain, const Queue& queue, std::uint64_t direction) {
+    Poster poster;
+    expect_ok(fi_endpoint(domain.domain, domain.info.get(), poster.ep.out(), nullptr));
+    expect_ok(fi_ep_bind(poster.ep, queue.cq.fid(), direction));
+    expect_ok(fi_ep_bind(poster.ep, domain.av.fid(), 0));
+    expect_ok(fi_enable(poster.ep));
+    return poster;
+  };
+  const Poster sender = open(sending, sent, FI_TRANSMIT);
+  const Poster receiver = open(receiving, received, FI_RECV);
+  const Buffer message = payload(300000);
+  Buffer room = blank(message.size());
+  expect_refused(sender.try_receive(room));
+  expect_refused(receiver.try_send(message, {.peer = receiving.insert(name_of(sender.ep.fid()))}));
+  receiver.receive(room);
+  sender.send(message, {.peer = sending.insert(name_of(receiver.ep.fid()))});
+  sent.done();
+  received.done();
+  expect_same(room, message);
+}
+
 }  // namespace
 }  // namespace api

@@ -163,5 +163,52 @@ API_CASE_NEEDING(own_network, datagram, no_reply_is_larger_than_its_cause) {
   net.expect_undisturbed();
 }
 
+// From fi_rdl_protocol(7).
+constexpr std::uint8_t open_type = 0x80;
+constexpr std::size_t lowest_version_offset = 12;
+constexpr std::size_t highest_version_offset = 13;
+constexpr std::size_t source_id_offset = 16;
+
+Relay::Rule offering_versions(std::uint8_t lowest, std::uint8_t highest) {
+  return [=](Relay::Datagram& datagram) {
+    if (datagram.bytes.at(0) == open_type) {
+      datagram.bytes.at(lowest_version_offset) = lowest;
+      datagram.bytes.at(highest_version_offset) = highest;
+    }
+    return true;
+  };
+}
+
+API_CASE_NEEDING(own_network, datagram, from_a_peer_with_later_versions_too) {
+  Recorded(offering_versions(1, 200)).expect_undisturbed();
+}
+
+API_CASE_NEEDING(own_network, datagram, from_a_peer_with_no_version_in_common) {
+  Node a(Side::a);
+  Node b(Side::b);
+  const Relay relay(a, b, offering_versions(200, 201));
+  const Buffer message = payload(10);
+  a.send(message, {.flags = FI_TRANSMIT_COMPLETE});
+  expect_mentions(a.tx.failed(message.data(), FI_ECONNABORTED).message, "version");
+  expect_eq(statistics_of(b).sessions, 0);
+}
+
+API_CASE_NEEDING(own_network, datagram, opens_that_are_never_followed_up_leave_no_state) {
+  Recorded net;
+  Relay::Datagram open = net.recording.front();
+  expect_eq(open.bytes[0], open_type);
+  const RawSocket stranger;
+  const HeapGrowth growth;
+  for (std::uint64_t id = 1; id < 5000; ++id) {
+    std::ranges::copy(bytes_of(id).first(6), &open.bytes[source_id_offset]);
+    stranger.send(open.bytes, net.b.name());
+    progress();
+  }
+  expect_at_most(growth.bytes(), 16 * kibibyte);
+  // Nor does one that bears the peer's address end its session.
+  net.relay.deliver(open);
+  net.expect_undisturbed();
+}
+
 }  // namespace
 }  // namespace api

@@ -58,6 +58,7 @@ test_api_api_test_SOURCES = \
 	test/api/flow.cpp \
 	test/api/key.cpp \
 	test/api/match.cpp \
+	test/api/mixed.cpp \
 	test/api/msg.cpp \
 	test/api/multi_recv.cpp \
 	test/api/network.cpp \
@@ -76,5 +77,28 @@ test_api_api_test_SOURCES = \
 	test/api/thread.cpp \
 	test/api/trigger.cpp \
 	test/api/version.cpp \
+	test/api/version_later.cpp \
 	test/api/wait.cpp
+
+# Every group on each libfabric, then the groups that move data under each other condition.
+api_variants = \
+	fabric1.22 fabric2.6 \
+	core+fabric2.6 \
+	data+loss1 \
+	data+loss10+fabric2.6 \
+	data+dup5+reorder10+fabric1.22 \
+	data+mtu65536+fabric2.6 \
+	data+--no-offload+fabric2.6 \
+	data+--no-helper+loss1+fabric2.6 \
+	data+--keyed+loss1+fabric2.6 \
+	data+--mixed+loss1+fabric2.6
+TESTS += test/api/api-test.net $(api_variants:%=test/api/api-test+%.net)
+SANITIZER_TESTS += \
+	test/api/api-test.net \
+	test/api/api-test+data+--keyed+--mixed+loss10+dup5+fabric2.6.net
+
+# The cases whose full size takes minutes and several gibibytes.
+check-slow:
+	$(MAKE) $(AM_MAKEFLAGS) check TESTS=test/api/api-test+slow+limit3600.net
+.PHONY: check-slow
 endif

@@ -1,6 +1,7 @@
 // FI_PEEK, FI_CLAIM and FI_DISCARD.
 
 #include "api/support/pair.h"
+#include "api/support/worker.h"
 
 namespace api {
 namespace {
@@ -125,8 +126,10 @@ API_CASE(peek, a_claim_left_open_is_freed_at_close) {
   pair.a.send(message, {.tag = 1});
   fi_context claim{};
   pair.b.await_arrival({.tag = 1, .flags = FI_CLAIM, .context = &claim});
-  pair.b.ep.close();
-  expect(pair.a.tx.take(message.data()).error != 0);
+  {
+    const Worker closer(pair.b, [&] { pair.b.ep.close(); });
+  }
+  pair.a.tx.failed(message.data(), FI_ECONNRESET);
 }
 
 }  // namespace

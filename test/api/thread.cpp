@@ -89,5 +89,26 @@ API_CASE(thread, getinfo_from_all_at_once) {
   });
 }
 
+API_CASE(thread, endpoints_come_and_go_under_a_polled_queue) {
+  const Domain domain(Side::a, at_level(FI_THREAD_SAFE));
+  Queue queue(domain.domain);
+  Node peer(Side::b);
+  const fi_addr_t to = domain.insert(peer.name());
+  const std::size_t each = scaled(20);
+  const Buffer message = payload(3000);
+  in_each_thread([&](std::size_t) {
+    for (std::size_t i = 0; i < each; ++i) {
+      Poster poster;
+      expect_ok(fi_endpoint(domain.domain, domain.info.get(), poster.ep.out(), nullptr));
+      expect_ok(fi_ep_bind(poster.ep, queue.cq.fid(), FI_TRANSMIT | FI_RECV));
+      expect_ok(fi_ep_bind(poster.ep, domain.av.fid(), 0));
+      expect_ok(fi_enable(poster.ep));
+      poster.send(message, {.peer = to});
+    }
+  });
+  for (std::size_t i = 0; i < thread_count * each; ++i) peer.expect_message(message);
+  queue.drain(thread_count * each);
+}
+
 }  // namespace
 }  // namespace api

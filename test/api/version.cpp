@@ -121,5 +121,23 @@ API_CASE(version, registration_bits_in_the_info_for_the_domain) {
   write_through(pair, true);
 }
 
+API_CASE(version, event_errors_have_its_size) {
+  Listener listener;
+  Node client(Side::a, {.type = FI_EP_MSG, .version = FI_VERSION(1, 4)});
+  const Event request = listener.request_from(client);
+  client.events->pause();
+  const Buffer reason = payload(20);
+  expect_ok(fi_reject(listener.pep, request.info->handle, reason.data(), reason.size()));
+
+  Buffer memory = blank(256);
+  constexpr std::size_t size = offsetof(fi_eq_err_entry, err_data_size);
+  std::memset(memory.data(), 0, size);
+  auto* error = reinterpret_cast<fi_eq_err_entry*>(memory.data());
+  eventually([&] { return fi_eq_readerr(client.events->eq, error, 0) > 0; });
+  expect_eq(error->err, FI_ECONNREFUSED);
+  expect_same({static_cast<std::uint8_t*>(error->err_data), reason.size()}, reason);
+  expect_blank(part(memory, size));
+}
+
 }  // namespace
 }  // namespace api

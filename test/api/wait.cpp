@@ -278,6 +278,28 @@ API_CASE(wait, wait_sets) {
   }
 }
 
+API_CASE(wait, a_list_of_descriptors) {
+  Pair pair({}, waiting(FI_WAIT_POLLFD));
+  pair.b.pause();
+  fid_t queue = pair.b.rx.cq.fid();
+  Buffer room = blank(8);
+  pair.b.receive(room);
+  const Worker sleeper([&] {
+    fi_cq_tagged_entry entry{};
+    while (fi_cq_read(pair.b.rx.cq, &entry, 1) != 1) {
+      if (fi_trywait(pair.b.fabric, &queue, 1) != 0) continue;
+      fi_wait_pollfd list{};
+      expect_eq(fi_control(queue, FI_GETWAIT, &list), -FI_ETOOSMALL);
+      std::vector<pollfd> descriptors(list.nfds);
+      list.fd = descriptors.data();
+      expect_ok(fi_control(queue, FI_GETWAIT, &list));
+      expect(poll(list.fd, list.nfds, patience_ms()) > 0);
+    }
+  });
+  sleep_for(5ms);
+  pair.a.inject(payload(8));
+}
+
 API_CASE(wait, poll_sets) {
   const Domain domain;
   const Counter counter(domain.domain);

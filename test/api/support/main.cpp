@@ -52,7 +52,7 @@ const Case* last_case = nullptr;
 
 constexpr std::array data_groups{"msg",     "match",    "peek",    "multi_recv", "completion",
                                  "rma",     "atomic",   "counter", "trigger",    "connect",
-                                 "context", "progress", "thread"};
+                                 "context", "progress", "thread",  "mixed"};
 
 struct Selection {
   bool list = false;

@@ -1,0 +1,131 @@
+// Features of libfabric 1.20 to 2.6. The headers of 1.17 do not name them, so they go by number.
+
+#include <cstring>
+
+#include "api/support/pair.h"
+
+namespace api {
+namespace {
+
+// The number may lie outside the range of the field's enum.
+template <typename Enum>
+void set_number(Enum& field, int number) {
+  std::memcpy(&field, &number, sizeof field);
+}
+
+constexpr int difference = 19;  // FI_DIFF
+
+// Gives the target's new bits, once the old ones have been fetched.
+std::uint32_t apply(Pair& pair, int datatype, std::size_t size, int op, std::uint32_t target,
+                    std::uint32_t operand) {
+  const Note note("datatype " + show(datatype) + " and operation " + show(op));
+  const Bytes initial = bytes_of(target).first(size);
+  const Region region(pair.b, {initial.begin(), initial.end()});
+  std::uint32_t value = 0;
+  const fi_ioc local{&operand, 1};
+  fi_ioc result{&value, 1};
+  const fi_rma_ioc remote{0, 1, region.key};
+  fi_msg_atomic message{&local, nullptr, 1, pair.a.peer, &remote, 1};
+  set_number(message.datatype, datatype);
+  set_number(message.op, op);
+  post([&] { return fi_fetch_atomicmsg(pair.a.ep, &message, &result, nullptr, 1, 0); });
+  pair.a.tx.done();
+  expect_eq(value, target);
+  std::memcpy(&value, region.bytes.data(), size);
+  return value;
+}
+
+// A floating-point format, by the bits of a few of its values.
+struct Format {
+  int datatype;
+  std::size_t size;
+  std::uint32_t half, one, one_and_a_half, two, three, minus_one;
+};
+
+API_CASE(atomic, short_floats_and_differences) {
+  Pair pair;
+  for (const Format& f : {
+           Format{FI_FLOAT, 4, 0x3f000000, 0x3f800000, 0x3fc00000, 0x40000000, 0x40400000,
+                  0xbf800000},
+           Format{16, 2, 0x3800, 0x3c00, 0x3e00, 0x4000, 0x4200, 0xbc00},  // FI_FLOAT16
+           Format{17, 2, 0x3f00, 0x3f80, 0x3fc0, 0x4000, 0x4040, 0xbf80},  // FI_BFLOAT16
+           Format{18, 1, 0x30, 0x38, 0x3c, 0x40, 0x44, 0xb8},              // FI_FLOAT8_E4M3
+           Format{19, 1, 0x38, 0x3c, 0x3e, 0x40, 0x42, 0xbc},              // FI_FLOAT8_E5M2
+       }) {
+    const auto result = [&](int op, std::uint32_t target, std::uint32_t operand) {
+      return apply(pair, f.datatype, f.size, op, target, operand);
+    };
+    expect_eq(result(FI_SUM, f.one, f.half), f.one_and_a_half);
+    expect_eq(result(FI_PROD, f.one_and_a_half, f.two), f.three);
+    expect_eq(result(difference, f.two, f.three), f.minus_one);
+    expect_eq(result(FI_MIN, f.half, f.minus_one), f.minus_one);
+    expect_eq(result(FI_MAX, f.half, f.minus_one), f.half);
+    expect_eq(result(FI_LAND, f.three, f.half), f.one);
+  }
+  expect_eq(apply(pair, FI_UINT16, 2, difference, 3, 5), 0xfffe);
+}
+
+API_CASE(version, numbers_past_the_last_type_and_operation) {
+  Pair pair;
+  std::uint64_t word = 0;
+  const fi_ioc local{&word, 1};
+  const fi_rma_ioc remote{0, 1, 1};
+  for (const auto& [datatype, op] :
+       {std::pair{20, 2}, {260, 2}, {-1, 2}, {0, 20}, {0, 258}, {0, -1}}) {
+    fi_msg_atomic message{&local, nullptr, 1, pair.a.peer, &remote, 1};
+    set_number(message.datatype, datatype);
+    set_number(message.op, op);
+    expect_eq(fi_atomicmsg(pair.a.ep, &message, 0), -FI_EOPNOTSUPP);
+  }
+}
+
+API_CASE(counter, of_bytes) {
+  const Domain domain(Side::a, {.caps = usual_caps | FI_RMA_EVENT});
+  fi_cntr_attr attr{};
+  set_number(attr.events, 1);  // FI_CNTR_EVENTS_BYTES
+  Owned<fid_cntr> counter;
+  expect_ok(fi_cntr_open(domain.domain, &attr, counter.out(), nullptr));
+  const Region here(domain, blank(1000000));
+  Endpoint a(domain, {.enable = false});
+  expect_ok(
+      fi_ep_bind(a.ep, counter.fid(), FI_SEND | FI_RECV | FI_READ | FI_WRITE | remote_access));
+  a.enable();
+  Node b(Side::b);
+  introduce(a, b);
+  const Region there(b, blank(1000));
+  Buffer bytes = blank(here.bytes.size());
+  transfer(a, b, 1);
+  transfer(b, a, 20);
+  a.write(part(bytes, 0, 300), there.at());
+  a.read(part(bytes, 300, 400), there.at());
+  a.tx.drain(2);
+  b.write(part(bytes, 0, 50000), here.at());
+  b.read(part(bytes, 50000, 600000), here.at());
+  b.tx.drain(2);
+  eventually([&] { return fi_cntr_read(counter) >= 650721; });
+  expect_eq(fi_cntr_read(counter), 650721);
+}
+
+API_CASE(av, user_ids_set_afterwards) {
+  // fi_av_set_user_id calls the last slot of the table of 1.20.
+  struct LaterCalls {
+    std::size_t size;
+    std::array<void (*)(), 9> earlier;
+    int (*set_user_id)(fid_av*, fi_addr_t, fi_addr_t, std::uint64_t);
+  };
+  Pair pair({}, {.caps = usual_caps | FI_SOURCE | FI_AV_USER_ID,
+                 .av = {.type = FI_AV_TABLE, .flags = FI_AV_USER_ID}});
+  expect_at_least(pair.b.av->ops->size, sizeof(LaterCalls));
+  LaterCalls calls{};
+  std::memcpy(&calls, pair.b.av->ops, sizeof calls);
+  const Buffer message = payload(8);
+  pair.a.inject(message);
+  expect_eq(pair.b.expect_message(message).source, FI_ADDR_NOTAVAIL);
+  expect_ok(calls.set_user_id(pair.b.av, pair.b.peer, 777, 0));
+  expect_refused(calls.set_user_id(pair.b.av, pair.b.peer + 1, 778, 0));
+  pair.a.inject(message);
+  expect_eq(pair.b.expect_message(message).source, 777);
+}
+
+}  // namespace
+}  // namespace api
