@@ -52,6 +52,11 @@ void PollSet::remove(fid* member) {
   members_.erase(found);
 }
 
+bool PollSet::in_use() const {
+  const std::scoped_lock lock(mutex_);
+  return !members_.empty();
+}
+
 int PollSet::poll(std::span<void*> contexts) {
   const std::scoped_lock lock(mutex_);
   std::size_t written = 0;

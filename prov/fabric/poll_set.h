@@ -21,6 +21,8 @@ class PollSet final : public Object {
   // Gives the number of contexts written.
   int poll(std::span<void*> contexts);
 
+  bool in_use() const override;
+
  private:
   struct Member {
     fid* handle;
@@ -31,7 +33,7 @@ class PollSet final : public Object {
 
   Face<fid_poll> face_;
   Use<Domain> domain_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::vector<Member> members_;
   std::size_t next_ = 0;  // Where a poll starts, so that a short array starves no member.
 };
