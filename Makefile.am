@@ -1,7 +1,7 @@
 AM_CPPFLAGS = -I$(srcdir)/prov -I$(srcdir)/include -I$(srcdir)/test $(FABRIC_CFLAGS) $(SODIUM_CFLAGS)
 AM_CFLAGS = -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 AM_CXXFLAGS = -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -pthread \
-	$(WARNING_FLAGS) $(SANITIZER_FLAGS)
+	$(WARNING_FLAGS) $(SANITIZER_FLAGS) $(COVERAGE_FLAGS)
 ARFLAGS = cr
 
 # Each directory's local.mk adds to these.

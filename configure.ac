@@ -50,5 +50,17 @@ AC_ARG_WITH([sanitizer],
 AC_SUBST([SANITIZER_FLAGS])
 AM_CONDITIONAL([SANITIZED], [test -n "$SANITIZER_FLAGS"])
 
+AC_ARG_ENABLE([fuzzers],
+  [AS_HELP_STRING([--enable-fuzzers], [instrument the protocol core for make check-fuzz])])
+AS_IF([test "$enable_fuzzers" = yes],
+  [AS_IF([test -z "$SANITIZER_FLAGS"],
+     [AC_MSG_ERROR([--enable-fuzzers needs --with-sanitizer=address,undefined])])
+   rdl_user_ldflags=$LDFLAGS
+   LDFLAGS="-fsanitize=fuzzer $LDFLAGS"
+   AC_LINK_IFELSE([AC_LANG_SOURCE([[extern "C" int LLVMFuzzerTestOneInput() { return 0; }]])], [],
+     [AC_MSG_ERROR([--enable-fuzzers needs CXX=clang++ and libFuzzer (Debian: libclang-rt-dev)])])
+   LDFLAGS=$rdl_user_ldflags])
+AM_CONDITIONAL([HAVE_FUZZERS], [test "$enable_fuzzers" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -100,5 +100,5 @@ SANITIZER_TESTS += \
 # The cases whose full size takes minutes and several gibibytes.
 check-slow:
 	$(MAKE) $(AM_MAKEFLAGS) check TESTS=test/api/api-test+slow+limit3600.net
-.PHONY: check-slow
 endif
+.PHONY: check-slow

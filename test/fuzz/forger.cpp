@@ -1,0 +1,197 @@
+#include "fuzz/forger.h"
+
+#include "ops/atomic.h"
+#include "wire/record.h"
+
+namespace rdl::fuzz {
+namespace {
+
+constexpr std::uint64_t ample_credit = mebibyte;
+
+bool introduces(const Handshake& handshake) {
+  return handshake.type == HandshakeType::open || handshake.type == HandshakeType::accept;
+}
+
+SessionId shifted(SessionId id, std::uint64_t distance) {
+  return SessionId{static_cast<std::uint64_t>(id) + distance};
+}
+
+std::uint8_t flags_allowed_in(RecordType type) {
+  switch (type) {
+    case RecordType::message:
+      return Record::tagged | Record::with_data | Record::announced;
+    case RecordType::write:
+      return Record::with_data;
+    case RecordType::atomic:
+      return Record::with_data | Record::fetches;
+    case RecordType::reply:
+      return Record::last;
+    case RecordType::grant:
+      return Record::answers;
+    default:
+      return 0;
+  }
+}
+
+// Well formed, which the wire fuzzer's records mostly are not, but with any values.
+Record choose_record(Arguments& arguments) {
+  Record record{.type = static_cast<RecordType>(1 + arguments.below(15))};
+  record.flags = arguments.byte() & flags_allowed_in(record.type);
+  record.context = static_cast<std::uint8_t>(arguments.deviation());
+  record.id = static_cast<std::uint32_t>(arguments.number());
+  record.amount = arguments.number();
+  record.tag = arguments.below(4);
+  std::size_t payload = arguments.length();
+  switch (record.type) {
+    case RecordType::reply:
+      record.status = static_cast<Status>(arguments.deviation());
+      break;
+    case RecordType::atomic:
+      record.atomic_type = static_cast<AtomicType>(arguments.below(22));
+      record.atomic_op = static_cast<AtomicOp>(arguments.below(22));
+      record.targets = choose_targets(arguments, payload + arguments.deviation());
+      if (record.atomic_op == AtomicOp::read) payload = 0;
+      if (atomic_compares(record.atomic_op)) payload *= 2;
+      break;
+    case RecordType::write:
+      record.targets = choose_targets(arguments, payload + record.amount);
+      break;
+    case RecordType::read:
+      record.targets = choose_targets(arguments, record.amount);
+      [[fallthrough]];
+    case RecordType::pull:
+    case RecordType::want:
+    case RecordType::grant:
+    case RecordType::recall:
+    case RecordType::give_back:
+      payload = 0;
+      break;
+    default:
+      break;
+  }
+  record.payload_size = static_cast<std::uint32_t>(std::min(payload, record_payload_limit));
+  return record;
+}
+
+}  // namespace
+
+Forger::Forger(unsigned victim, Setup setup) : victim_number_(victim), setup_(setup) {
+  if (setup.has(Setup::keyed)) key_.emplace(shared_secret());
+}
+
+void Forger::see_from_victim(Bytes datagram) {
+  if (const std::optional<Handshake> seen = Handshake::decode(datagram)) {
+    if (seen->type == HandshakeType::cookie) cookie_ = seen->cookie;
+    if (!introduces(*seen) || seen->source == victim_.id) return;
+    victim_ = {seen->source, seen->nonce};
+    received_ = sent_ = {first_count(setup_)};
+    heard_ = last_sent_ = {first_count(setup_)};
+    return;
+  }
+  std::optional<Header> seen = Header::decode(datagram);
+  require(seen && datagram.size() >= overhead(), "a host sends only well-formed datagrams");
+  seen->widen(sent_, last_sent_, received_, heard_);
+  if (seen->type == DatagramType::data) {
+    sent_ = std::max(sent_, seen->offset + (datagram.size() - overhead()));
+  }
+  last_sent_ = std::max(last_sent_, seen->serial);
+  received_ = std::max(received_, seen->ack);
+  heard_ = std::max(heard_, seen->echo);
+}
+
+void Forger::see_from_peer(Bytes datagram) {
+  if (const std::optional<Handshake> seen = Handshake::decode(datagram)) {
+    if (introduces(*seen)) peer_ = {seen->source, seen->nonce};
+  } else if (std::optional<Header> header = Header::decode(datagram)) {
+    header->widen(received_, heard_, sent_, last_sent_);
+    const bool continues = header->type == DatagramType::data && header->offset == received_;
+    if (continues && datagram.size() >= overhead()) received_ += datagram.size() - overhead();
+  }
+}
+
+Datagram Forger::handshake(Arguments arguments) const {
+  const auto number = [&](std::uint64_t usual) {
+    return static_cast<std::uint32_t>(arguments.below(2) == 0 ? usual : arguments.number());
+  };
+  const Handshake forged{
+      .type = static_cast<HandshakeType>(0x80 + arguments.below(6)),
+      .keyed = key_.has_value(),
+      .destination = shifted(victim_.id, arguments.deviation()),
+      .source = shifted(peer_.id, arguments.deviation()),
+      .highest_version = static_cast<std::uint8_t>(highest_wire_version + arguments.deviation()),
+      .connects = setup_.has(Setup::connected) != (arguments.deviation() == 1),
+      .reason = static_cast<Status>(arguments.byte()),
+      .name = address_of(1 - victim_number_ + static_cast<unsigned>(arguments.deviation())),
+      .limits = {number(1472), number(ample_credit), number(ample_credit),
+                 static_cast<std::uint16_t>(number(256))},
+      .cookie = cookie_,
+      .nonce = peer_.nonce};
+  Datagram datagram(handshake_size);
+  forged.encode(datagram);
+  if (key_) key_->sign(datagram);
+  return datagram;
+}
+
+Header Forger::expected_header(DatagramType type) {
+  return {.type = type,
+          .session = victim_.id,
+          .offset = received_,
+          .serial = heard_ += 1,
+          .ack = {first_count(setup_)},
+          .echo = last_sent_,
+          .credit = ample_credit};
+}
+
+Datagram Forger::finish(const Header& header, Bytes body) const {
+  Datagram datagram(overhead() + body.size());
+  header.encode(datagram);
+  copy_bytes(datagram.data() + header_size, body);
+  if (key_) SessionKeys(*key_, peer_, victim_).seal(datagram, header.serial);
+  return datagram;
+}
+
+Datagram Forger::header(Arguments arguments) {
+  Header forged = expected_header(static_cast<DatagramType>(1 + arguments.below(5)));
+  forged.flags = arguments.byte();
+  forged.offset += arguments.deviation();
+  forged.serial += arguments.deviation();
+  forged.ack = {sent_.value - arguments.deviation()};
+  forged.echo = {last_sent_.value - arguments.deviation()};
+  forged.ack_delay = 1us * static_cast<std::int64_t>(arguments.deviation() >> 22U);
+  forged.credit = arguments.number();
+  if (forged.type == DatagramType::size_answer) forged.offset = {arguments.number()};
+  if (forged.type != DatagramType::ack) {
+    return finish(forged, Datagram(std::min<std::size_t>(arguments.length(), 60000)));
+  }
+  Datagram ranges(arguments.below(6) * ack_range_size);
+  for (Writer writer(ranges); writer.written() < ranges.size();) writer.put<4>(arguments.number());
+  return finish(forged, ranges);
+}
+
+Datagram Forger::acknowledgement() {
+  Header forged = expected_header(DatagramType::ack);
+  forged.ack = sent_;
+  return finish(forged, {});
+}
+
+std::vector<Datagram> Forger::record(Arguments arguments) {
+  // The rest of a record that is cut short comes from whatever is sent next.
+  const std::size_t missing = arguments.deviation() % 64;
+  const Record chosen = choose_record(arguments);
+  Datagram bytes(record_head_limit + chosen.payload_size, std::byte{arguments.byte()});
+  const std::size_t size = chosen.encode(bytes) + chosen.payload_size;
+  return stream(Bytes(bytes).first(size - std::min(size, missing)));
+}
+
+std::vector<Datagram> Forger::stream(Bytes bytes) {
+  std::vector<Datagram> datagrams;
+  while (!bytes.empty()) {
+    const Bytes part = bytes.first(std::min<std::size_t>(bytes.size(), 9000));
+    datagrams.push_back(finish(expected_header(DatagramType::data), part));
+    received_ += part.size();
+    bytes = bytes.subspan(part.size());
+  }
+  return datagrams;
+}
+
+}  // namespace rdl::fuzz

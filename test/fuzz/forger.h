@@ -1,0 +1,39 @@
+#pragma once
+
+#include "fuzz/host.h"
+
+namespace rdl::fuzz {
+
+// Writes datagrams to one host in its peer's name. It learns ids, cookies, nonces and positions
+// from the traffic, so that by default each datagram is the one that the host expects next.
+class Forger {
+ public:
+  Forger(unsigned victim, Setup setup);
+
+  void see_from_victim(Bytes datagram);
+  void see_from_peer(Bytes datagram);
+
+  Datagram handshake(Arguments arguments) const;
+  Datagram header(Arguments arguments);
+  Datagram acknowledgement();
+
+  // The next bytes of the peer's stream, as datagrams.
+  std::vector<Datagram> record(Arguments arguments);
+  std::vector<Datagram> stream(Bytes bytes);
+
+ private:
+  Header expected_header(DatagramType type);
+  Datagram finish(const Header& header, Bytes body) const;
+  std::size_t overhead() const { return header_size + (key_ ? seal_size : 0); }
+
+  unsigned victim_number_;
+  Setup setup_;
+  std::optional<SharedKey> key_;
+  Contribution victim_;
+  Contribution peer_;
+  std::uint64_t cookie_ = 0;
+  Offset received_, sent_;  // Of the victim.
+  Serial heard_, last_sent_;
+};
+
+}  // namespace rdl::fuzz

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <algorithm>
+#include <deque>
+#include <vector>
+
+#include "base/datagram.h"
+#include "fuzz/require.h"
+#include "fuzz/script.h"
+
+namespace rdl::fuzz {
+
+using Datagram = std::vector<std::byte>;
+
+inline Address address_of(unsigned host) { return {{static_cast<std::byte>(host + 1)}}; }
+
+// Keeps what an engine sends to its one peer.
+class MemoryLink final : public DatagramSender {
+ public:
+  MemoryLink(unsigned host, Setup setup)
+      : host_(host),
+        largest_(setup.has(Setup::huge_datagrams) ? 65507 : 1472),
+        path_(largest_),
+        room_(setup.has(Setup::cramped) ? 16 * kibibyte : 2 * mebibyte) {}
+
+  MutableBytes stage(std::size_t segment) override {
+    require(segment > 0 && segment <= largest_, "a datagram fits the link");
+    if (sent.size() >= most_queued) return {};
+    staged_ = staging.size() / segment * segment;
+    return MutableBytes(staging).first(staged_);
+  }
+
+  SendOutcome send(const Route& route, std::size_t length, std::size_t segment) override {
+    require(length > 0 && length <= staged_, "only staged bytes are sent");
+    if (std::min(length, segment) > path_) return {.too_big = true};
+    for (std::size_t at = 0; at < length && route.peer == address_of(1 - host_); at += segment) {
+      sent.emplace_back(&staging[at], staging.data() + std::min(at + segment, length));
+    }
+    return {.bytes = length};
+  }
+
+  PathLimits path_limits(const Address&) override {
+    return {.safe = path_ > 9000 ? path_ : std::min<std::size_t>(path_, 1200), .largest = path_};
+  }
+  LinkLimits limits() const override { return {largest_, room_, 256}; }
+  Address name_toward(const Address&) override { return address_of(host_); }
+
+  void set_path_limit(std::size_t size) {
+    path_ = std::clamp(size, smallest_datagram_limit, largest_);
+  }
+
+  std::deque<Datagram> sent;
+
+ private:
+  static constexpr std::size_t most_queued = 512;
+  static inline std::array<std::byte, 65507> staging{};
+
+  unsigned host_;
+  std::size_t largest_;
+  std::size_t path_;
+  std::size_t room_;
+  std::size_t staged_ = 0;
+};
+
+}  // namespace rdl::fuzz
