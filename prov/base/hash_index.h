@@ -29,7 +29,7 @@ class HashIndex {
 
   void insert(T& item, std::uint64_t hash) {
     prepare();
-    if (size_ == buckets_.size()) try_to_grow();
+    if (size_ == most_load * buckets_.size()) try_to_grow();
     static_cast<HashHook<Tag>&>(item).hash = hash;
     bucket(hash).push_back(item);
     ++size_;
@@ -51,6 +51,13 @@ class HashIndex {
     return nullptr;
   }
 
+  // Some member, if there is one. A run of consecutive hashes reaches every bucket.
+  T* near(std::uint64_t hash) const {
+    if (size_ == 0) return nullptr;
+    while (buckets_[hash & (buckets_.size() - 1)].empty()) ++hash;
+    return buckets_[hash & (buckets_.size() - 1)].front();
+  }
+
   // `visit` may erase the member that it is given, and no other.
   template <typename Visitor>
   void for_each(Visitor visit) const {
@@ -61,6 +68,7 @@ class HashIndex {
 
  private:
   static constexpr std::size_t initial_buckets = 16;
+  static constexpr std::size_t most_load = 2;
 
   void rehash(std::size_t count) {
     std::vector<Bucket> old(count);

@@ -24,7 +24,7 @@ class TimerHeap {
 
   // Afterwards this many timers can be set without allocating.
   void reserve(std::size_t count) {
-    if (count > entries_.capacity()) entries_.reserve(2 * count);
+    if (count > entries_.capacity()) entries_.reserve(count + count / 4);
   }
 
   void fire_by(T& owner, Time due) {

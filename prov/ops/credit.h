@@ -18,10 +18,10 @@ constexpr std::size_t credit_cost(std::size_t first_part) {
 // What a sender holds.
 struct SendCredit {
   std::uint64_t bytes = 0;
-  std::uint64_t envelopes = envelope_limit;
   std::uint32_t stalls = 0;
-  bool asking = false;
-  bool refused = false;  // The receiver is at its limit: send envelopes only.
+  std::uint16_t envelopes = envelope_limit;
+  bool asking : 1 = false;
+  bool refused : 1 = false;  // The receiver is at its limit: send envelopes only.
   bool stalled = false;
 };
 

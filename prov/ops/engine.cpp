@@ -24,7 +24,7 @@ Engine::~Engine() {
 
 template <typename Visitor>
 void Engine::for_each_peer(Visitor visit) const {
-  for (Session& session : transport_.sessions().all()) visit(static_cast<Peer&>(session));
+  transport_.sessions().for_each([&](Session& session) { visit(static_cast<Peer&>(session)); });
 }
 
 std::unique_ptr<Session> Engine::make_session(Environment& environment, const Route& route) {
@@ -138,17 +138,15 @@ void Engine::leave(Terminal& terminal) noexcept {
 }
 
 bool Engine::serves(const Terminal& terminal) const {
-  for (Session& session : transport_.sessions().all()) {
-    if (&static_cast<Peer&>(session).terminal() == &terminal) return true;
-  }
-  return false;
+  bool found = false;
+  for_each_peer([&](const Peer& peer) { found = found || &peer.terminal() == &terminal; });
+  return found;
 }
 
 bool Engine::serves(const CompletionSink& sink) const {
-  for (Session& session : transport_.sessions().all()) {
-    if (static_cast<Peer&>(session).serves(sink)) return true;
-  }
-  return false;
+  bool found = false;
+  for_each_peer([&](const Peer& peer) { found = found || peer.serves(sink); });
+  return found;
 }
 
 void Engine::abort(const Terminal& terminal, Status cause) noexcept {

@@ -88,13 +88,13 @@ void Intake::grant(std::size_t bytes, std::uint8_t flags) noexcept {
   envelopes_left_ += envelopes_freed_;
   outlet_.send({.type = RecordType::grant,
                 .flags = flags,
-                .id = std::exchange(envelopes_freed_, 0),
+                .id = std::exchange(envelopes_freed_, {}),
                 .amount = bytes});
 }
 
 void Intake::top_up() noexcept {
   const CreditLedger& ledger = outlet_.stores().ledger;
-  std::size_t target = std::min<std::size_t>(appetite_, (ledger.spare() + granted_) / 2);
+  std::size_t target = std::min(appetite(), (ledger.spare() + granted_) / 2);
   if (refused_) {
     // A little, once there is room again, has the peer go back to asking.
     const bool room = ledger.spare() > 0 || ledger.available() >= 2 * record_payload_limit;
@@ -109,11 +109,11 @@ void Intake::top_up() noexcept {
 bool Intake::on_want(std::uint64_t bytes) {
   if (bytes == 0 || bytes > record_payload_limit) return false;
   const CreditLedger& ledger = outlet_.stores().ledger;
-  appetite_ = static_cast<std::uint32_t>(std::clamp<std::size_t>(
-      4 * std::max<std::size_t>(appetite_, bytes), least_appetite, largest_appetite));
-  if (ledger.spare() < appetite_) recall_from_others();
+  appetite_kibibytes_ = static_cast<std::uint16_t>(
+      std::clamp(4 * std::max(appetite(), bytes), least_appetite, largest_appetite) / kibibyte);
+  if (ledger.spare() < appetite()) recall_from_others();
   refused_ = ledger.available() < bytes;
-  const std::size_t ahead = std::min<std::size_t>(appetite_, ledger.spare() / 2);
+  const std::size_t ahead = std::min(appetite(), ledger.spare() / 2);
   grant(refused_ ? 0 : std::max<std::size_t>(bytes, ahead), Record::answers);
   return true;
 }
@@ -124,7 +124,7 @@ void Intake::recall_from_others() noexcept {
     if (&holder == this) continue;
     List<Intake, CreditLedger>::remove(holder);
     if (holder.granted_ == 0) continue;
-    holder.appetite_ = 0;
+    holder.appetite_kibibytes_ = 0;
     holder.outlet_.send({.type = RecordType::recall});
     if (++recalls == recalls_per_want) return;
   }
@@ -142,7 +142,7 @@ void Intake::on_session_end(Status cause) noexcept {
   while (Message* message = held_.front()) message->on_session_end(cause);
   List<Intake, CreditLedger>::remove(*this);
   outlet_.stores().ledger.release(std::exchange(granted_, 0));
-  appetite_ = envelopes_freed_ = 0;
+  appetite_kibibytes_ = envelopes_freed_ = 0;
   envelopes_left_ = envelope_limit;
   refused_ = false;
 }

@@ -28,6 +28,8 @@ class Intake : public ListHook<CreditLedger> {
   void on_session_end(Status cause) noexcept;
 
  private:
+  // What to keep granted. It grows each time the peer must ask.
+  std::size_t appetite() const { return appetite_kibibytes_ * kibibyte; }
   void grant(std::size_t bytes, std::uint8_t flags) noexcept;
   void top_up() noexcept;
   void recall_from_others() noexcept;
@@ -37,9 +39,9 @@ class Intake : public ListHook<CreditLedger> {
   List<Message, Intake> pulled_;  // In the order of their pulls.
   Message* current_ = nullptr;
   std::size_t granted_ = 0;
-  std::uint32_t appetite_ = 0;  // What to keep granted. It grows each time the peer must ask.
-  std::uint32_t envelopes_left_ = envelope_limit;  // As the peer sees it.
-  std::uint32_t envelopes_freed_ = 0;
+  std::uint16_t appetite_kibibytes_ = 0;
+  std::uint16_t envelopes_left_ = envelope_limit;  // As the peer sees it.
+  std::uint16_t envelopes_freed_ = 0;
   bool refused_ = false;
 };
 

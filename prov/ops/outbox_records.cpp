@@ -51,7 +51,8 @@ std::optional<std::size_t> Outbox::first_part(const Operation& operation) {
 
 void Outbox::on_grant(const Record& record) {
   credit_.bytes += record.amount;
-  credit_.envelopes += record.id;
+  credit_.envelopes = static_cast<std::uint16_t>(
+      std::min(std::size_t{credit_.envelopes} + record.id, envelope_limit));
   if (record.amount > 0) credit_.refused = false;
   if (record.has(Record::answers)) {
     credit_.asking = false;

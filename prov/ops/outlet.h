@@ -21,8 +21,7 @@ class Outlet {
   [[nodiscard]] Pool<Piece>::Owned make(const Record& record) const {
     Pool<Piece>::Owned piece = stores_.pieces.make();
     piece->head_size = static_cast<std::uint8_t>(record.encode(piece->head));
-    piece->answers_peer = record.type == RecordType::reply || record.type == RecordType::pull ||
-                          record.type == RecordType::accept || record.type == RecordType::reject;
+    piece->answers_peer = settles_something(record);
     return piece;
   }
 
@@ -55,6 +54,13 @@ class Outlet {
   }
 
  private:
+  // Whether the peer would get a wrong result if the session closed before this arrived.
+  static bool settles_something(const Record& record) {
+    if (record.type == RecordType::reply) return record.status != Status::target_closed;
+    if (record.type == RecordType::pull) return record.amount == 0;
+    return record.type == RecordType::accept || record.type == RecordType::reject;
+  }
+
   Session& session_;
   Stores& stores_;
   std::uint32_t own_pieces_ = 0;

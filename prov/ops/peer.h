@@ -75,8 +75,8 @@ class Peer final : public Session {
   Outlet outlet_;
   Intake intake_{outlet_};
   SendCredit credit_;
-  Connection connection_;
   std::unique_ptr<Work> work_;
+  [[no_unique_address]] Connection connection_;  // The flags below fill its padding.
   bool stale_ = false;
   bool leaving_ = false;
   bool loss_reported_ = false;

@@ -89,14 +89,15 @@ bool Channel::send_runs(const Outbound::Batch& batch, MutableBytes staged, std::
   return true;
 }
 
-void Channel::send_probe(bool with_bytes) {
+// Bytes save a round trip if a lone message was lost. With more in flight, silence mostly means
+// that the peer is descheduled, and they would only fill its socket.
+void Channel::send_probe(bool may_resend) {
   ++environment_.statistics.probes_sent;
-  if (!with_bytes) {
+  const std::size_t stride = std::min(outbound.stride(), 9 * kibibyte);
+  if (!may_resend || !outbound.awaits_ack() || binding_.path.sent - outbound.acked() > stride) {
     send_ack(Header::ack_now);
     return;
   }
-  // A huge datagram would fill the socket of a peer that is only descheduled.
-  const std::size_t stride = std::min(outbound.stride(), 9 * kibibyte);
   const MutableBytes staged = stage(stride + binding_.path.overhead);
   if (!staged.empty()) send_runs(outbound.plan_probe(stride), staged, stride);
 }

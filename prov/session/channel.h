@@ -30,8 +30,7 @@ class Channel {
   // One send call. False if nothing more can go now.
   bool send_batch();
 
-  // With the stream's tail, or empty.
-  void send_probe(bool with_bytes);
+  void send_probe(bool may_resend);
 
   void send_ack(std::uint8_t flags = 0);
   void send_size_answer(std::size_t size);

@@ -14,13 +14,13 @@ namespace rdl {
 // What a session knows of the way to its peer. It outlasts idle times.
 struct Path {
   RoundTrip round_trip;
-  PathSize size;
+  [[no_unique_address]] PathSize size;  // The next two fill its padding.
+  std::uint8_t overhead = header_size;  // Of each datagram.
+  std::uint32_t remembered_window = 0;
   ReceiveLimits peer;
   Serial last_sent;
   Offset sent;  // Bytes below this have left at least once.
   std::uint64_t bytes_resent = 0;
-  std::uint32_t remembered_window = 0;
-  std::uint8_t overhead = header_size;  // Of each datagram.
 };
 
 // The sending half of a busy session: decides which bytes go next, and learns from the answers.

@@ -18,33 +18,42 @@ PeerStatistics Session::stream_statistics() const {
   result.bytes_received = binding_.arrived.next.value - environment_.config.first_count;
   result.bytes_resent = path.bytes_resent;
   result.round_trip = path.round_trip.measured() ? path.round_trip.smoothed() : Duration::zero();
-  result.window = channel_ ? channel_->outbound.window() : path.remembered_window;
+  const Channel* active = existing_channel();
+  result.window = active ? active->outbound.window() : path.remembered_window;
   result.datagram_size = path.size.current();
   return result;
 }
 
+Session::Activity& Session::activity() {
+  if (!activity_) activity_ = std::make_unique<Activity>(environment_.now);
+  return *activity_;
+}
+
 Channel& Session::channel() {
-  if (!channel_) channel_ = std::make_unique<Channel>(environment_, binding_);
-  return *channel_;
+  std::optional<Channel>& active = activity().channel;
+  return active ? *active : active.emplace(environment_, binding_);
+}
+
+const Channel* Session::existing_channel() const {
+  return activity_ && activity_->channel ? &*activity_->channel : nullptr;
 }
 
 const List<Frame, Frame>* Session::frames() const {
-  return channel_ ? &channel_->outbound.stream().frames() : nullptr;
+  const Channel* active = existing_channel();
+  return active ? &active->outbound.stream().frames() : nullptr;
 }
 
-void Session::begin(SessionId id) noexcept {
+void Session::begin() noexcept {
   const std::uint64_t first = environment_.config.first_count;
-  id_ = id;
-  channel_.reset();
+  activity_.reset();
   binding_ = {.route = binding_.route,
               .path = {.last_sent = {first}, .sent = {first}},
               .arrived = {{first}, {first}}};
-  prober_.on_answer(environment_.now);
-  cookie_ = 0;
   state_ = State::opening;
   failure_ = Status::ok;
   probe_now_ = true;
-  verifying_ = answers_from_elsewhere_ = false;
+  verification_ = Verification::none;
+  answers_from_elsewhere_ = false;
   schedule();
 }
 
@@ -54,8 +63,8 @@ bool Session::end(Status cause) noexcept {
 }
 
 void Session::drop_frames(Status cause) noexcept {
-  if (!channel_) return;
-  SendStream& frames = channel_->outbound.stream();
+  if (!existing_channel()) return;
+  SendStream& frames = activity_->channel->outbound.stream();
   while (Frame* frame = frames.pop(frames.end())) on_frame_done(*frame, cause);
 }
 
@@ -76,29 +85,27 @@ void Session::close() noexcept {
     return;
   }
   state_ = State::closing;
-  prober_.on_answer(environment_.now);
   probe_now_ = true;
   wake();
 }
 
 void Session::verify() noexcept {
-  verified_by_ = binding_.path.last_sent + 1;
-  verifying_ = probe_now_ = true;
+  verification_ = Verification::wanted;
   wake();
 }
 
 Contribution Session::contribution() const {
-  const auto id = static_cast<std::uint64_t>(id_);
-  Contribution result{.id = id_};
+  const auto number = static_cast<std::uint64_t>(id());
+  Contribution result{.id = id()};
   Writer writer(result.nonce);
-  writer.put<8>(environment_.derive(Environment::Purpose::nonce_low, id));
-  writer.put<8>(environment_.derive(Environment::Purpose::nonce_high, id));
+  writer.put<8>(environment_.derive(Environment::Purpose::nonce_low, number));
+  writer.put<8>(environment_.derive(Environment::Purpose::nonce_high, number));
   return result;
 }
 
 void Session::send_handshake(HandshakeType type) {
-  Handshake handshake{.type = type, .destination = binding_.remote, .source = id_};
-  if (type == HandshakeType::open) handshake.cookie = cookie_;
+  Handshake handshake{.type = type, .destination = binding_.remote, .source = id()};
+  if (type == HandshakeType::open) handshake.cookie = activity().cookie;
   if (type == HandshakeType::open || type == HandshakeType::accept) {
     handshake.nonce = contribution().nonce;
   }
@@ -116,10 +123,10 @@ void Session::learn_route(const Arrival& arrival) {
 }
 
 void Session::on_cookie(std::uint64_t cookie, const Arrival& arrival) {
-  if (cookie == cookie_) return;
+  if (cookie == activity().cookie) return;
   learn_route(arrival);
-  cookie_ = cookie;
-  prober_.on_answer(environment_.now);
+  activity_->cookie = cookie;
+  on_peer_heard();
   probe_now_ = true;
   schedule();
 }
@@ -138,7 +145,7 @@ void Session::bind(const Handshake& handshake, const Arrival& arrival) {
   path.peer.least_charge = std::max<std::uint16_t>(path.peer.least_charge, 64);
   path.peer.span = std::max<std::uint32_t>(path.peer.span, 64 * kibibyte);
   binding_.learn_path_limits(environment_.link);
-  prober_.on_answer(environment_.now);
+  on_peer_heard();
 }
 
 void Session::on_open(const Handshake& open, const Arrival& arrival) {
@@ -156,11 +163,11 @@ void Session::on_accept(const Handshake& accept, const Arrival& arrival) {
   if (state_ == State::opening) bind(accept, arrival);
   if (state_ != State::open) {
     state_ = State::open;
-    prober_.on_answer(environment_.now);
+    on_peer_heard();
     probe_now_ = false;
   }
   channel().inbound.ack_by(environment_.now);
-  last_busy_ = environment_.now;
+  activity().last_busy = environment_.now;
   schedule();
 }
 
@@ -191,11 +198,11 @@ Status Session::on_datagram(Header header, MutableBytes datagram, const Arrival&
   }
   if (state_ == State::accepted) {
     state_ = State::open;
-    prober_.on_answer(environment_.now);
+    on_peer_heard();
     probe_now_ = false;
   }
   schedule();
-  last_busy_ = environment_.now;
+  activity().last_busy = environment_.now;
 
   const Bytes body = datagram.subspan(header_size, datagram.size() - binding_.path.overhead);
   const bool newest = header.serial > binding_.arrived.highest;
@@ -212,7 +219,7 @@ Status Session::on_datagram(Header header, MutableBytes datagram, const Arrival&
       }
       break;
     case DatagramType::size_probe:
-      channel_->send_size_answer(datagram.size());
+      channel().send_size_answer(datagram.size());
       break;
     case DatagramType::size_answer:
       if (newest) binding_.path.size.on_probe_answered(header.offset.value);
@@ -226,17 +233,15 @@ Status Session::on_datagram(Header header, MutableBytes datagram, const Arrival&
 }
 
 void Session::take_acknowledgement(const Header& header, Bytes ranges) {
-  Outbound& outbound = channel_->outbound;
+  Outbound& outbound = channel().outbound;
   const Offset before = outbound.acked();
-  if (outbound.on_header(header, ranges) && state_ == State::open) {
-    prober_.on_answer(environment_.now);
-  }
+  if (outbound.on_header(header, ranges) && state_ == State::open) on_peer_heard();
   if (outbound.acked() > before) {
     while (Frame* frame = outbound.stream().pop(outbound.acked()))
       on_frame_done(*frame, Status::ok);
   }
-  if (verifying_ && header.echo >= verified_by_) {
-    verifying_ = false;
+  if (verification_ == Verification::asked && header.echo >= activity_->verified_by) {
+    verification_ = Verification::none;
     on_verified();
   }
 }

@@ -14,8 +14,7 @@ struct ByAddressTag;
 // Two reliable byte streams between this endpoint and one peer, from opening to closing.
 // A subclass writes and reads the streams. Methods that give a Status other than `ok` ask the
 // caller to end the session with it.
-class Session : public ListHook<Session>,
-                public ListHook<ReadyTag>,
+class Session : public ListHook<ReadyTag>,
                 public HashHook<ByIdTag>,
                 public HashHook<ByAddressTag>,
                 public TimerHook {
@@ -31,14 +30,14 @@ class Session : public ListHook<Session>,
   virtual ~Session();
 
   State state() const { return state_; }
-  SessionId id() const { return id_; }
+  SessionId id() const { return SessionId{HashHook<ByIdTag>::hash}; }
   SessionId remote_id() const { return binding_.remote; }
   const Route& route() const { return binding_.route; }
   const Address& address() const { return binding_.route.peer; }
   PeerStatistics stream_statistics() const;
 
-  // Starts afresh under a new id. No stream byte is under way.
-  void begin(SessionId id) noexcept;
+  // Starts afresh, once the table has given it a new id. No stream byte is under way.
+  void begin() noexcept;
 
   // Gives up all frames, and says whether the subclass has work left for a new session.
   [[nodiscard]] bool end(Status cause) noexcept;
@@ -92,7 +91,23 @@ class Session : public ListHook<Session>,
   void drop_frames(Status cause) noexcept;
 
  private:
+  // What a session gives up when it rests, so that an idle peer costs little.
+  struct Activity {
+    explicit Activity(Time now) : last_busy(now) { prober.on_answer(now); }
+
+    std::optional<Channel> channel;
+    Prober prober;
+    std::uint64_t cookie = 0;
+    Serial verified_by;  // The first serial whose echo is proof that the peer is the same.
+    Time last_busy;
+  };
+
+  enum class Verification : std::uint8_t { none, wanted, asked };
+
+  Activity& activity();
   Channel& channel();
+  const Channel* existing_channel() const;
+  void on_peer_heard() { activity().prober.on_answer(environment_.now); }
   Contribution contribution() const;
   void learn_route(const Arrival& arrival);
   void bind(const Handshake& handshake, const Arrival& arrival);
@@ -100,7 +115,7 @@ class Session : public ListHook<Session>,
   std::optional<DropReason> admit(Header& header, MutableBytes datagram, const Arrival& arrival);
   void take_acknowledgement(const Header& header, Bytes ranges);
 
-  Duration probe_period() const;
+  Duration probe_period();
   [[nodiscard]] Status probe(Duration period);
   [[nodiscard]] Status serve_handshake();
   [[nodiscard]] Status serve_open();
@@ -109,17 +124,12 @@ class Session : public ListHook<Session>,
   void rest();
 
   Environment& environment_;
-  SessionId id_ = SessionId::none;
   Binding binding_;
-  std::unique_ptr<Channel> channel_;
-  Prober prober_;
-  std::uint64_t cookie_ = 0;
-  Serial verified_by_;  // While verifying: the first serial whose echo is proof.
-  Time last_busy_{};
+  std::unique_ptr<Activity> activity_;
   State state_ = State::opening;
   Status failure_ = Status::ok;
   bool probe_now_ = true;
-  bool verifying_ = false;
+  Verification verification_ = Verification::none;
   bool answers_from_elsewhere_ = false;  // Its datagrams do not come from the address dialled.
 };
 

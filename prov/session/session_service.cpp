@@ -37,61 +37,67 @@ Status Session::service() {
 
 // Counts a probe, which the caller sends, or gives up.
 Status Session::probe(Duration period) {
-  prober_.on_probe(environment_.now, period);
+  Prober& prober = activity().prober;
+  prober.on_probe(environment_.now, period);
   const Duration limit = environment_.config.peer_timeout;
-  return limit > Duration::zero() && prober_.silence() >= limit ? Status::timed_out : Status::ok;
+  return limit > Duration::zero() && prober.silence() >= limit ? Status::timed_out : Status::ok;
 }
 
 Status Session::serve_handshake() {
-  const bool overdue = prober_.deadline(handshake_period) <= environment_.settled;
+  const Prober& prober = activity().prober;
+  const bool overdue = prober.deadline(handshake_period) <= environment_.settled;
   if (overdue && probe(handshake_period) != Status::ok) return Status::timed_out;
   if (std::exchange(probe_now_, false) || overdue) {
     send_handshake(state_ == State::opening ? HandshakeType::open : HandshakeType::accept);
   }
-  environment_.timers.fire_by(*this, prober_.deadline(handshake_period));
+  environment_.timers.fire_by(*this, prober.deadline(handshake_period));
   return Status::ok;
 }
 
-Duration Session::probe_period() const {
-  const bool awaits_ack = verifying_ || channel_->outbound.awaits_ack();
+Duration Session::probe_period() {
+  const Channel& active = channel();
+  const bool awaits_ack = verification_ == Verification::asked || active.outbound.awaits_ack();
   if (awaits_ack) return binding_.path.round_trip.probe_period();
   const Duration wanted = patience();
   // Bytes that the link will not take, and holes that nobody fills, must time out too.
-  const bool stuck = channel_->outbound.unsent() > 0 || channel_->inbound.has_holes();
+  const bool stuck = active.outbound.unsent() > 0 || active.inbound.has_holes();
   return wanted == Duration::zero() && stuck ? 250ms : wanted;
 }
 
 void Session::transmit() {
-  Outbound& outbound = channel_->outbound;
+  Channel& active = channel();
+  Outbound& outbound = active.outbound;
   const bool was_waiting = outbound.awaits_ack();
   do {
     while (outbound.unsent() < stream_lead && write_more()) {
     }
-  } while (outbound.has_bytes_to_send() && channel_->send_batch());
-  if (!was_waiting && outbound.awaits_ack()) prober_.start_waiting(environment_.now);
+  } while (outbound.has_bytes_to_send() && active.send_batch());
+  if (!was_waiting && outbound.awaits_ack()) activity_->prober.start_waiting(environment_.now);
 }
 
 Status Session::serve_open() {
   const Time now = environment_.now;
-  if (!channel_) {
-    last_busy_ = now;
-    prober_.start_waiting(now);
-  }
   Channel& active = channel();
+  Prober& prober = activity_->prober;
+  const bool verifies = verification_ == Verification::wanted;
+  if (verifies) {
+    verification_ = Verification::asked;
+    activity_->verified_by = binding_.path.last_sent + 1;
+  }
   active.clear_retry();
   active.outbound.run_timers();
   transmit();
 
   const Duration period = probe_period();
   const bool waiting = period > Duration::zero();
-  if (std::exchange(probe_now_, false)) {
-    prober_.start_waiting(now);
+  if (verifies) {
+    prober.start_waiting(now);
     active.send_probe(false);
     send_handshake(HandshakeType::query);
-  } else if (waiting && prober_.deadline(period) <= environment_.settled) {
+  } else if (waiting && prober.deadline(period) <= environment_.settled) {
     if (probe(period) != Status::ok) return Status::timed_out;
-    active.send_probe(active.outbound.awaits_ack() && prober_.unanswered() <= probes_with_bytes);
-    if (prober_.unanswered() > 1 && prober_.silence() >= query_after) {
+    active.send_probe(prober.unanswered() <= probes_with_bytes);
+    if (prober.unanswered() > 1 && prober.silence() >= query_after) {
       send_handshake(HandshakeType::query);
     }
   }
@@ -101,9 +107,9 @@ Status Session::serve_open() {
   Time next = std::min(
       {active.retry_at(), active.outbound.next_deadline(), ack_due > now ? ack_due : never});
   if (waiting) {
-    next = std::min(next, prober_.deadline(period));
+    next = std::min(next, prober.deadline(period));
   } else if (next == never) {
-    next = last_busy_ + least_rest_delay + 4 * binding_.path.round_trip.smoothed();
+    next = activity_->last_busy + least_rest_delay + 4 * binding_.path.round_trip.smoothed();
     if (next <= now) {
       rest();
       return Status::ok;
@@ -115,25 +121,27 @@ Status Session::serve_open() {
 
 void Session::rest() {
   binding_.path.remembered_window = static_cast<std::uint32_t>(std::min<std::size_t>(
-      channel_->outbound.window(), std::numeric_limits<std::uint32_t>::max()));
-  channel_.reset();
+      channel().outbound.window(), std::numeric_limits<std::uint32_t>::max()));
+  activity_.reset();
   on_idle();
 }
 
 Status Session::serve_close() {
+  Prober& prober = activity().prober;
+  if (probe_now_) prober.on_answer(environment_.now);
   // Backs off half as fast as a probe does, since the application waits.
-  const auto wait = [this] {
+  const auto wait = [&] {
     return binding_.path.round_trip.probe_period() +
-           1ms * (1 << std::min(prober_.unanswered(), close_attempts) / 2) / 2;
+           1ms * (1 << std::min(prober.unanswered(), close_attempts) / 2) / 2;
   };
-  if (std::exchange(probe_now_, false) || prober_.last_probe() + wait() <= environment_.settled) {
-    if (prober_.unanswered() == close_attempts) return Status::canceled;
+  if (std::exchange(probe_now_, false) || prober.last_probe() + wait() <= environment_.settled) {
+    if (prober.unanswered() == close_attempts) return Status::canceled;
     // If the answer to the last one was lost, the peer has no session left to answer from.
-    if (prober_.unanswered() > 0) send_handshake(HandshakeType::query);
+    if (prober.unanswered() > 0) send_handshake(HandshakeType::query);
     channel().send_close();
-    prober_.on_probe(environment_.now, Duration::zero());
+    prober.on_probe(environment_.now, Duration::zero());
   }
-  environment_.timers.fire_by(*this, prober_.last_probe() + wait());
+  environment_.timers.fire_by(*this, prober.last_probe() + wait());
   return Status::ok;
 }
 

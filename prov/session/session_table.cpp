@@ -11,7 +11,7 @@ SessionTable::SessionTable(Environment& environment, SessionHost& host)
 }
 
 SessionTable::~SessionTable() {
-  while (Session* session = all_.front()) end(*session, Status::canceled);
+  for_each([this](Session& session) { end(session, Status::canceled); });
 }
 
 Session* SessionTable::find(const Address& peer) const {
@@ -29,7 +29,6 @@ Session* SessionTable::find(const Route& route) const {
 Session& SessionTable::create(const Route& route) {
   environment_.timers.reserve(size() + 1);
   Session& session = *host_.make_session(environment_, route).release();
-  all_.push_back(session);
   by_address_.insert(session, route.peer.hash(address_seed_));
   renew(session);
   return session;
@@ -42,7 +41,7 @@ void SessionTable::renew(Session& session) noexcept {
     number = environment_.derive(Environment::Purpose::session_id, ++ids_drawn_) >> 16U;
   }
   by_id_.insert(session, number);
-  session.begin(SessionId{number});
+  session.begin();
 }
 
 void SessionTable::end(Session& session, Status cause) noexcept {
@@ -94,9 +93,11 @@ void SessionTable::on_peer_gone(Session& session) noexcept {
 }
 
 void SessionTable::verify_next() noexcept {
-  Session* session = all_.pop_front();
+  Session* session = by_id_.near(++verifications_);
   if (!session) return;
-  all_.push_back(*session);
+  // To the back of its bucket, so that the others there get their turns.
+  by_id_.erase(*session);
+  by_id_.insert(*session, static_cast<std::uint64_t>(session->id()));
   if (session->state() == Session::State::open) session->verify();
 }
 

@@ -28,7 +28,12 @@ class SessionTable {
   ~SessionTable();
 
   std::size_t size() const { return by_id_.size(); }
-  const List<Session, Session>& all() const { return all_; }
+
+  // `visit` may end the session that it is given, and no other.
+  template <typename Visitor>
+  void for_each(Visitor visit) const {
+    by_address_.for_each(visit);
+  }
 
   Session* find(SessionId id) const {
     const auto number = static_cast<std::uint64_t>(id);
@@ -74,7 +79,7 @@ class SessionTable {
   SessionHost& host_;
   std::uint64_t address_seed_;
   std::uint64_t ids_drawn_ = 0;
-  List<Session, Session> all_;
+  std::uint64_t verifications_ = 0;
   HashIndex<Session, ByIdTag> by_id_;
   HashIndex<Session, ByAddressTag> by_address_;
 };
