@@ -13,7 +13,7 @@ check_SCRIPTS =
 EXTRA_PROGRAMS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = CONTRIBUTING.md LICENSE README.md
 
 # The protocol core stands alone, so that the simulator and the fuzzers can link it.
 noinst_LIBRARIES = librdl-core.a librdl-provider.a
