@@ -61,10 +61,10 @@ void PathSize::on_delivered(std::size_t size) {
 }
 
 void PathSize::on_lost(std::size_t size) {
-  const std::size_t fallback = current_ > common_size ? common_size : smallest_datagram_limit;
-  if (size <= fallback || size > current_) return;
+  if (size <= smallest_datagram_limit || size > current_) return;
   smallest_lost_ = losses_ == 0 ? bounded(size) : std::min(smallest_lost_, bounded(size));
-  if (++losses_ == losses_of_black_hole) restart_search(fallback);
+  if (++losses_ < losses_of_black_hole) return;
+  restart_search(smallest_lost_ > common_size ? common_size : smallest_datagram_limit);
 }
 
 void PathSize::on_too_big(std::size_t largest) {

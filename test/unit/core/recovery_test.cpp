@@ -106,6 +106,13 @@ void a_black_hole_shrinks_datagrams_and_random_loss_does_not(void**) {
   assert_int_equal(size.current(), smallest_datagram_limit);
 }
 
+void a_black_hole_is_found_by_datagrams_that_are_not_full(void**) {
+  PathSize size;
+  size.set_limits({1472, 1472});
+  for (int i = 0; i < 5; ++i) size.on_lost(1000);
+  assert_int_equal(size.current(), smallest_datagram_limit);
+}
+
 void a_pause_of_this_process_counts_as_one_wait(void**) {
   Prober prober;
   prober.start_waiting(start);
@@ -141,6 +148,7 @@ Cases recovery_cases() {
           cmocka_unit_test(time_in_the_hosts_is_no_queue_delay),
           cmocka_unit_test(the_search_finds_the_largest_size),
           cmocka_unit_test(a_black_hole_shrinks_datagrams_and_random_loss_does_not),
+          cmocka_unit_test(a_black_hole_is_found_by_datagrams_that_are_not_full),
           cmocka_unit_test(a_pause_of_this_process_counts_as_one_wait),
           cmocka_unit_test(room_is_shared_among_borrowers_and_lapses)};
 }
