@@ -1,0 +1,38 @@
+# The simulator runs the protocol core on a virtual clock. test/sim/main.cpp has its arguments.
+# make check-sim [SEEDS=N] runs all scenarios, and the storms with seeds 1 to N.
+SEEDS = 100000
+
+check_PROGRAMS += test/sim/simulate
+TESTS += test/sim/simulate+lifecycle+failure+scale test/sim/simulate+seeds5000
+SANITIZER_TESTS += test/sim/simulate+failure+seeds200
+
+# Variants are names, not files.
+test/sim/simulate+%: ;
+
+test_sim_simulate_SOURCES = \
+	test/sim/books.cpp \
+	test/sim/books.h \
+	test/sim/check.cpp \
+	test/sim/check.h \
+	test/sim/cluster.h \
+	test/sim/failure.cpp \
+	test/sim/heap.cpp \
+	test/sim/heap.h \
+	test/sim/host.cpp \
+	test/sim/host.h \
+	test/sim/lifecycle.cpp \
+	test/sim/main.cpp \
+	test/sim/network.cpp \
+	test/sim/network.h \
+	test/sim/node.cpp \
+	test/sim/node.h \
+	test/sim/random.h \
+	test/sim/scale.cpp \
+	test/sim/scenario.h \
+	test/sim/storm.cpp \
+	test/sim/storm.h
+test_sim_simulate_LDADD = librdl-core.a $(SODIUM_LIBS)
+
+check-sim: test/sim/simulate
+	test/sim/simulate lifecycle failure scale seeds$(SEEDS)
+.PHONY: check-sim

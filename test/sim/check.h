@@ -1,0 +1,30 @@
+#pragma once
+
+#include <source_location>
+#include <string>
+
+namespace rdl::sim {
+
+// Names what runs now. A failed check, a crash or a hang prints it with the command to replay it.
+void begin_run(const std::string& command);
+// Says which of a scenario's variants runs now.
+void set_variant(const std::string& variant);
+
+// Ends the program, since most checks run where no exception may pass.
+[[noreturn]] void fail(const char* claim, std::source_location place);
+
+inline void require(bool holds, const char* claim,
+                    std::source_location place = std::source_location::current()) {
+  if (!holds) fail(claim, place);
+}
+
+// Both print the figure, so that a log shows how much margin there is.
+void require_at_least(const char* figure, double value, double least,
+                      std::source_location place = std::source_location::current());
+void require_at_most(const char* figure, double value, double most,
+                     std::source_location place = std::source_location::current());
+
+// Whether to print every datagram and operation.
+inline bool tracing = false;
+
+}  // namespace rdl::sim

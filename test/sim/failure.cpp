@@ -1,0 +1,245 @@
+// Peers that die, restart or stall, and paths that break.
+#include "ops/limits.h"
+#include "sim/cluster.h"
+#include "sim/scenario.h"
+
+namespace rdl::sim {
+namespace {
+
+// Leaves operations of every kind under way from a to b, and a message from b half received.
+void begin_transfers(Pair& pair) {
+  pair.a.uplink.bits_per_second = pair.b.uplink.bits_per_second = 1e9;
+  pair.start();
+  pair.b.post(pair.a, {.size = 2 * mebibyte});
+  pair.a.post(pair.b, {.size = 2 * mebibyte});
+  pair.a.post(pair.b, {.verb = Verb::read, .size = 2 * mebibyte});
+  pair.a.post(pair.b, {.verb = Verb::write, .size = 2 * mebibyte});
+  pair.a.post(pair.b, {.verb = Verb::fetching_atomic});
+  pair.network.run_for(3ms);
+  require(pair.books.pending == 5, "the transfers are under way");
+}
+
+void require_all_from_a(Pair& pair, Status status) {
+  for (const Entry& entry : pair.books.entries()) {
+    require(entry.from != pair.a.id() || entry.status == status, "each ends with the right cause");
+  }
+}
+
+void the_sender_restarts() {
+  Pair pair(1);
+  pair.network.weather.icmp = false;
+  pair.start();
+  for (int life = 0; life < 5; ++life) {
+    const Entry* send = pair.a.post(pair.b, {.size = 1000});
+    pair.finish(1ms);
+    require(send->succeeded() && send->received, "each new process's messages arrive");
+    pair.a.kill();
+    pair.a.start();
+  }
+}
+
+void the_receiver_restarts() {
+  Pair pair(1);
+  pair.network.weather.icmp = false;
+  begin_transfers(pair);
+  pair.b.kill();
+  pair.b.start();
+  pair.finish(100ms);
+  require_all_from_a(pair, Status::peer_restarted);
+  require(pair.b.engine().statistics().bytes_received == 0, "nothing is replayed");
+  const Entry* later = pair.a.post(pair.b, {});
+  pair.finish(1ms);
+  require(later->received, "later sends reach the new process");
+
+  pair.b.kill();
+  pair.b.start();
+  pair.a.forget(pair.b);
+  const Entry* first = pair.a.post(pair.b, {});
+  pair.finish(1ms);
+  require(first->received, "so does the first, once the address was removed and inserted");
+}
+
+void a_peer_is_killed() {
+  for (const bool icmp : {true, false}) {
+    set_variant(icmp ? "with ICMP" : "without ICMP");
+    Pair pair(1);
+    pair.network.weather.icmp = icmp;
+    begin_transfers(pair);
+    pair.a.receive(1, 8);
+    pair.b.kill();
+    if (!icmp) {
+      pair.network.run_for(119s);
+      require(pair.books.pending == 4, "nothing fails before the time-out");
+    }
+    pair.finish(icmp ? 1s : 2s);
+    require_all_from_a(pair, icmp ? Status::peer_restarted : Status::timed_out);
+    require(pair.a.receives_failed == 1, "the half-received message fails");
+    require(pair.a.receives_pending() == 1, "an unmatched receive stays posted");
+  }
+}
+
+void a_peer_is_killed_while_it_owes_a_receive() {
+  Pair pair(1);
+  pair.b.receives_everything = false;
+  pair.start();
+  pair.a.post(pair.b, {.size = mebibyte});
+  pair.network.run_for(10min);
+  require(pair.books.pending == 1, "a peer that posts no receive is slow, not dead");
+  pair.b.kill();
+  pair.finish(1s);
+  require_all_from_a(pair, Status::peer_restarted);
+}
+
+void no_time_out_means_never() {
+  Pair pair(1);
+  pair.a.config.transport.peer_timeout = pair.b.config.transport.peer_timeout = {};
+  begin_transfers(pair);
+  pair.b.can_send = pair.b.can_receive = false;
+  pair.network.run_for(1h);
+  pair.b.can_send = pair.b.can_receive = true;
+  pair.finish(2s);
+  require(pair.books.errors == 0, "nothing fails");
+}
+
+void a_dead_peer_delays_no_other() {
+  Cluster cluster(1, 3);
+  Host& sender = cluster.hosts[0];
+  Host& dead = cluster.hosts[1];
+  Host& healthy = cluster.hosts[2];
+  cluster.network.weather.icmp = false;
+  cluster.start();
+  const auto time_a_write = [&] {
+    const Time start = cluster.network.now();
+    const Entry* write = sender.post(healthy, {.verb = Verb::write, .size = mebibyte});
+    require(write && cluster.network.run_until([&] { return write->succeeded(); }, 1s),
+            "the healthy peer is served");
+    return cluster.network.now() - start;
+  };
+  sender.post(dead, {});
+  const Duration alone = time_a_write();
+  dead.kill();
+  std::size_t queued = 0;
+  while (sender.post(dead, {.size = 1000})) require(++queued < 100000, "the backlog has a limit");
+  require(queued >= 4000, "thousands of sends are queued");
+  require(time_a_write() <= alone, "the healthy peer is served as fast as before");
+  cluster.finish(121s);
+  require(cluster.books.errors == queued, "all sends to the dead peer fail");
+}
+
+void the_link_is_down_for_90_seconds() {
+  for (const Duration offset : {0ms, 130ms, 260ms, 390ms}) {
+    Pair pair(1);
+    begin_transfers(pair);
+    pair.b.can_send = pair.b.can_receive = false;
+    pair.network.run_for(90s + offset);
+    pair.b.can_send = pair.b.can_receive = true;
+    pair.finish(2s);
+    require(pair.books.errors == 0, "nothing fails");
+  }
+}
+
+void a_stopped_process_blames_no_peer() {
+  Pair pair(1);
+  pair.b.config.transport.peer_timeout = {};
+  begin_transfers(pair);
+  pair.a.pause(10min);
+  pair.finish(10min + 2s);
+  require(pair.books.errors == 0, "nothing fails");
+}
+
+void the_path_shrinks() {
+  for (const bool icmp : {true, false}) {
+    for (const std::size_t largest : {4000U, 1252U, 548U}) {
+      set_variant("to " + std::to_string(largest) + (icmp ? " with ICMP" : " without ICMP"));
+      Pair pair(1);
+      pair.a.machine.datagrams.largest = pair.b.machine.datagrams.largest = 8972;
+      begin_transfers(pair);
+      const auto size = [&] { return pair.a.engine().statistics(pair.b.address())->datagram_size; };
+      require(size() == 8972, "the larger size was found");
+      pair.network.weather = {.largest_datagram = largest, .icmp = icmp};
+      pair.finish(1s);
+      require(pair.books.errors == 0 && size() <= largest, "it recovers with smaller datagrams");
+    }
+  }
+}
+
+void a_whole_session_is_replayed() {
+  for (const bool keyed : {false, true}) {
+    Pair pair(1);
+    if (keyed) pair.use_key();
+    pair.start();
+    std::vector<Packet> recorded;
+    pair.network.loses = [&](const Packet& packet) {
+      recorded.push_back(packet);
+      return false;
+    };
+    const auto talk = [&] {
+      pair.a.post(pair.b, {.size = 5000});
+      pair.a.post(pair.b, {.verb = Verb::atomic});
+      pair.finish(10ms);
+    };
+    const auto replay = [&] {
+      for (const Packet& packet : recorded) {
+        pair.network.send(packet.from, packet.to, packet.bytes);
+        pair.network.run_for(50us);
+      }
+    };
+    talk();
+    pair.a.close();
+    pair.await_end(pair.a, 1ms);
+    pair.network.loses = nullptr;
+    pair.a.start();
+    replay();
+    talk();
+    replay();
+    talk();
+    require(pair.books.errors == 0, "traffic goes on");
+  }
+}
+
+void the_receiver_posts_nothing() {
+  Pair pair(1);
+  pair.b.receives_everything = false;
+  pair.b.config.unexpected_limit = mebibyte;
+  pair.start();
+  for (int i = 0; i < 300; ++i) pair.a.post(pair.b, {.size = 30000});
+  const Entry* later = pair.a.post(pair.b, {.size = 30000, .lane = 1});
+  pair.network.run_for(1s);
+  const EndpointStatistics held = pair.b.engine().statistics();
+  require(held.unexpected_messages == 301 && held.unexpected_bytes <= mebibyte,
+          "past the limit only envelopes travel");
+  pair.b.receive(1, 30000);
+  pair.network.run_for(1ms);
+  require(later->succeeded(), "a later tag can be matched");
+
+  while (pair.a.post(pair.b, {.level = Level::buffer_free})) pair.network.run_for(1us);
+  const Entry* read = pair.b.post(pair.a, {.verb = Verb::read, .size = 100000});
+  pair.network.run_for(10min);
+  require(pair.b.engine().statistics().unexpected_messages <= envelope_limit,
+          "past the envelopes, sends wait");
+  require(read->succeeded(), "replies never wait");
+  pair.b.receives_everything = true;
+  pair.b.receive_waiting();
+  pair.network.run_for(1s);
+  require(pair.books.pending == 0 && pair.books.errors == 0, "all arrives in the end");
+}
+
+constexpr std::array scenarios{
+    Scenario{"failure.the_sender_restarts", the_sender_restarts},
+    Scenario{"failure.the_receiver_restarts", the_receiver_restarts},
+    Scenario{"failure.a_peer_is_killed", a_peer_is_killed},
+    Scenario{"failure.a_peer_is_killed_while_it_owes_a_receive",
+             a_peer_is_killed_while_it_owes_a_receive},
+    Scenario{"failure.no_time_out_means_never", no_time_out_means_never},
+    Scenario{"failure.a_dead_peer_delays_no_other", a_dead_peer_delays_no_other},
+    Scenario{"failure.the_link_is_down_for_90_seconds", the_link_is_down_for_90_seconds},
+    Scenario{"failure.a_stopped_process_blames_no_peer", a_stopped_process_blames_no_peer},
+    Scenario{"failure.the_path_shrinks", the_path_shrinks},
+    Scenario{"failure.a_whole_session_is_replayed", a_whole_session_is_replayed},
+    Scenario{"failure.the_receiver_posts_nothing", the_receiver_posts_nothing}};
+
+}  // namespace
+
+std::span<const Scenario> failure_scenarios() { return scenarios; }
+
+}  // namespace rdl::sim

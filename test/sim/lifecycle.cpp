@@ -1,0 +1,161 @@
+// Opening and closing, with each of their datagrams lost in turn.
+#include "sim/cluster.h"
+#include "sim/scenario.h"
+
+namespace rdl::sim {
+namespace {
+
+// `story` calls `begin` where losses may start. It runs without loss, then with each of its
+// datagrams lost, then with each two, and all that with and without a key and ICMP.
+void lose_each_datagram(void (*story)(Pair& pair, const std::function<void()>& begin)) {
+  for (unsigned setup = 0; setup < 4; ++setup) {
+    const auto run = [&](std::size_t first, std::size_t second) {
+      set_variant("setup " + std::to_string(setup) + ", losing datagrams " + std::to_string(first) +
+                  " and " + std::to_string(second));
+      std::size_t sent = 0;
+      Pair pair(setup);
+      if ((setup & 1U) != 0) pair.use_key();
+      pair.network.weather.icmp = (setup & 2U) != 0;
+      story(pair, [&] {
+        pair.network.loses = [&](const Packet&) { return ++sent == first || sent == second; };
+      });
+      require(pair.books.errors == 0, "a lost datagram fails nothing");
+      return sent;
+    };
+    const std::size_t datagrams = run(0, 0);
+    require(datagrams >= 3, "the story has datagrams to lose");
+    for (std::size_t first = 1; first <= datagrams; ++first) {
+      const std::size_t with_repair = run(first, 0);
+      for (std::size_t second = first + 1; second <= with_repair; ++second) run(first, second);
+    }
+  }
+}
+
+void opening() {
+  lose_each_datagram([](Pair& pair, const std::function<void()>& begin) {
+    pair.start();
+    begin();
+    pair.a.post(pair.b, {.size = 100});
+    pair.a.post(pair.b, {.verb = Verb::fetching_atomic});
+    pair.finish(20ms);
+  });
+}
+
+void opening_from_both_sides() {
+  lose_each_datagram([](Pair& pair, const std::function<void()>& begin) {
+    pair.start();
+    begin();
+    pair.a.post(pair.b, {});
+    pair.b.post(pair.a, {});
+    pair.finish(20ms);
+    require(pair.a.engine().statistics().sessions == 1, "both directions share a session");
+  });
+}
+
+void closing_after_a_send() {
+  lose_each_datagram([](Pair& pair, const std::function<void()>& begin) {
+    pair.start();
+    begin();
+    const Entry* send = pair.a.post(pair.b, {.level = Level::buffer_free, .inject = true});
+    pair.a.close();
+    pair.await_end(pair.a, 100ms);
+    require(send->received, "a close delivers what was injected");
+    require(pair.b.engine().statistics().sessions == 0, "a close tells the peer");
+  });
+}
+
+void closing_after_a_receive() {
+  lose_each_datagram([](Pair& pair, const std::function<void()>& begin) {
+    pair.start();
+    pair.a.post(pair.b, {});
+    pair.finish(1ms);
+    begin();
+    const Entry* send = pair.a.post(pair.b, {.level = Level::matched});
+    require(pair.network.run_until([&] { return send->received; }, 20ms), "the message arrives");
+    pair.b.close();
+    pair.await_end(pair.b, 100ms);
+    pair.finish(0ms);
+  });
+}
+
+void closing_from_both_sides() {
+  lose_each_datagram([](Pair& pair, const std::function<void()>& begin) {
+    pair.start();
+    pair.a.post(pair.b, {});
+    pair.finish(1ms);
+    begin();
+    pair.a.close();
+    pair.b.close();
+    pair.await_end(pair.a, 100ms);
+    pair.await_end(pair.b, 100ms);
+  });
+}
+
+void connecting_and_shutting_down() {
+  lose_each_datagram([](Pair& pair, const std::function<void()>& begin) {
+    pair.a.config.transport.kind = EndpointKind::connector;
+    pair.b.config.transport.kind = EndpointKind::listener;
+    pair.start();
+    begin();
+    pair.a.connect(pair.b);
+    require(pair.network.run_until([&] { return pair.a.connections > 0; }, 20ms), "it connects");
+    require(pair.a.post(pair.b, {}) && pair.b.post(pair.a, {}), "a connection takes sends");
+    pair.finish(20ms);
+    pair.a.close();
+    pair.await_end(pair.a, 100ms);
+    require(pair.a.connections == 1 && pair.b.connections == 1 && pair.b.disconnections == 1,
+            "each event of a connection comes once");
+  });
+}
+
+void the_receiver_exits_at_ten_percent_loss() {
+  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
+    set_variant("run " + std::to_string(seed));
+    Pair pair(seed);
+    pair.network.weather = {.loss = 0.1, .icmp = seed % 2 == 0};
+    pair.start();
+    for (const std::size_t size : {8U, 20000U, 300U, 5000U}) {
+      pair.a.post(pair.b,
+                  {.size = size, .level = seed % 3 == 0 ? Level::matched : Level::delivered});
+    }
+    const auto has_all = [&] {
+      return std::ranges::all_of(pair.books.entries(), &Entry::received);
+    };
+    require(pair.network.run_until(has_all, 5s), "all messages arrive");
+    pair.b.close();
+    pair.await_end(pair.b, 1s);
+    pair.finish(0s);
+    require(pair.books.errors == 0, "the sender's operations succeed");
+  }
+}
+
+void closing_on_a_silent_peer() {
+  for (const bool owes : {false, true}) {
+    Pair pair(1);
+    pair.start();
+    pair.a.post(pair.b, {});
+    pair.finish(1ms);
+    pair.b.can_receive = false;
+    if (owes) pair.a.post(pair.b, {.level = Level::buffer_free});
+    pair.a.close();
+    pair.await_end(pair.a, owes ? pair.a.machine.linger + 1ms : 100ms);
+    require(pair.a.losses_reported == (owes ? 1 : 0), "what a close gives up is reported");
+  }
+}
+
+constexpr std::array scenarios{
+    Scenario{"lifecycle.opening", opening},
+    Scenario{"lifecycle.opening_from_both_sides", opening_from_both_sides},
+    Scenario{"lifecycle.closing_after_a_send", closing_after_a_send},
+    Scenario{"lifecycle.closing_after_a_receive", closing_after_a_receive},
+    Scenario{"lifecycle.closing_from_both_sides", closing_from_both_sides},
+    Scenario{"lifecycle.connecting_and_shutting_down", connecting_and_shutting_down},
+    Scenario{"lifecycle.the_receiver_exits_at_ten_percent_loss",
+             the_receiver_exits_at_ten_percent_loss},
+    Scenario{"lifecycle.closing_on_a_silent_peer", closing_on_a_silent_peer}};
+
+}  // namespace
+
+std::span<const Scenario> lifecycle_scenarios() { return scenarios; }
+
+}  // namespace rdl::sim

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "base/datagram.h"
+#include "base/time.h"
+#include "sim/random.h"
+
+namespace rdl::sim {
+
+using NodeId = std::uint32_t;
+
+Address address_of(NodeId node);
+NodeId node_at(const Address& address);
+
+struct Packet {
+  NodeId from = 0;
+  NodeId to = 0;
+  std::vector<std::byte> bytes;
+  bool marked = false;
+  // An ICMP report in place of a datagram. `bytes` then quotes what `to` had sent.
+  std::optional<PathFault::Kind> report;
+};
+
+// What the network does to all datagrams. It may change at any time.
+struct Weather {
+  double loss = 0;
+  double burst = 0;  // That a datagram is the first of up to 32 that are lost in a row.
+  double duplication = 0;
+  double replay = 0;  // A copy that is up to `replay_delay` late.
+  double reordering = 0;
+  double corruption = 0;  // Of one bit of a session's datagram.
+  Duration reordering_delay = 100us;
+  Duration replay_delay = 1s;
+  std::size_t largest_datagram = 65507;
+  bool icmp = true;
+};
+
+// A link of limited rate, with a queue that drops at its tail.
+struct Bottleneck {
+  Duration time_for(std::size_t bytes) const {
+    return Duration(static_cast<std::int64_t>(8e9 * static_cast<double>(bytes) / bits_per_second));
+  }
+
+  double bits_per_second = 0;  // Zero for no limit.
+  Duration queue = Duration::max();
+  Duration marks_from = Duration::max();
+
+  Time free_at{};
+  std::uint64_t passed = 0;
+  std::uint64_t dropped = 0;
+  Duration waited{};
+};
+
+// A node's attachment to the network.
+class Attachment {
+ public:
+  virtual void on_packet(Packet packet) = 0;
+  virtual void on_alarm() = 0;
+
+  Duration delay = 5us;  // Added to all that it sends or receives.
+  Bottleneck uplink;
+  Bottleneck downlink;
+  bool can_send = true;
+  bool can_receive = true;
+
+ protected:
+  ~Attachment() = default;
+};
+
+// The virtual clock, and all that is under way.
+class Network {
+ public:
+  // Ethernet, IPv4 and UDP.
+  static constexpr std::size_t framing = 42;
+
+  explicit Network(std::uint64_t seed) : random(seed), now_(Time{} + 1h + random.below(1min)) {}
+
+  Time now() const { return now_; }
+
+  NodeId attach(Attachment& attachment);
+  void detach(NodeId node) { nodes_[node] = nullptr; }
+
+  void send(NodeId from, NodeId to, Bytes datagram);
+  // Tells the sender of `cause`, if ICMP passes.
+  void report(Packet cause, PathFault::Kind kind);
+  void recycle(Packet packet) { spare_.push_back(std::move(packet.bytes)); }
+  void set_alarm(NodeId node, Time due) { add(due, Step::alarm, {.to = node}); }
+
+  void run_for(Duration span);
+  // False if `done` is still false after `limit`.
+  [[nodiscard]] bool run_until(const std::function<bool()>& done, Duration limit);
+
+  [[gnu::format(printf, 2, 3)]] void trace(const char* format, ...) const;
+
+  Random random;
+  Weather weather;
+  // Sees each datagram as it is sent, and loses it by giving true.
+  std::function<bool(const Packet&)> loses;
+
+ private:
+  enum class Step : std::uint8_t { downlink, arrival, alarm };
+
+  struct Event {
+    Time due;
+    std::uint64_t order;
+    std::uint32_t slot;  // Of the packet, which would make the heap slow to sift.
+    Step step;
+
+    bool operator<(const Event& other) const {
+      return due != other.due ? due > other.due : order > other.order;
+    }
+  };
+
+  void add(Time due, Step step, Packet packet);
+  bool step(Time limit);
+  bool is_lost(const Packet& packet);
+  std::optional<Time> pass(Bottleneck& link, Packet& packet) const;
+  void propagate(Packet packet, Time start);
+  void trace(const char* fate, const Packet& packet) const;
+
+  Time now_;
+  std::vector<Attachment*> nodes_;
+  std::vector<Event> events_;
+  std::vector<Packet> slots_;
+  std::vector<std::uint32_t> free_slots_;
+  std::vector<std::vector<std::byte>> spare_;
+  std::uint64_t events_added_ = 0;
+  std::uint64_t events_at_this_time_ = 0;
+  std::uint64_t burst_left_ = 0;
+};
+
+}  // namespace rdl::sim

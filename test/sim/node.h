@@ -1,0 +1,125 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "ops/engine.h"
+#include "ops/receive_queue.h"
+#include "sim/heap.h"
+#include "sim/network.h"
+
+namespace rdl::sim {
+
+// A machine and its socket. It may change at any time, except for what a handshake tells.
+struct Machine {
+  std::size_t socket_buffer = 8 * mebibyte;
+  PathLimits datagrams{.safe = 1200, .largest = 1472};
+  Duration reaction = 1us;  // From an arrival or a timer until the poll.
+  Duration read_time{};     // For each datagram.
+  Duration linger = 5s;
+  double busy_link = 0;  // That a send call takes only some of its datagrams.
+  bool names_senders = true;
+};
+
+// One address, and the processes that run there in turn. It drives the real engine as the
+// provider's progress loop does. A subclass is the application.
+class Node : public Attachment,
+             protected Terminal,
+             protected CompletionSink,
+             private DatagramSender,
+             private Waker {
+ public:
+  explicit Node(Network& network) : network_(network), id_(network.attach(*this)) {}
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  // A subclass calls kill() first.
+  ~Node() override { network_.detach(id_); }
+
+  NodeId id() const { return id_; }
+  Address address() const { return address_of(id_); }
+  bool running() const { return process_ != nullptr; }
+  bool open() const { return running() && closes_by_ == never; }
+  const Engine& engine() const { return process_->engine; }
+  std::uint64_t overflows() const { return overflows_; }
+
+  void start();
+  // Ends the process without a word to its peers, and checks that it leaves nothing behind.
+  void kill();
+  // As fi_close: the process ends once its peers have what it owes, or after the linger time.
+  void close();
+  // Deschedules the process. If it was `asleep` on its socket, it cannot tell for how long.
+  void pause(Duration span, bool asleep = false);
+  bool paused() const { return network_.now() < paused_until_; }
+
+  EngineConfig config;
+  Machine machine;
+  heap::Failures allocation_failures;
+
+ protected:
+  // Runs a call into the core, where allocations may fail. False if it gave std::bad_alloc.
+  template <typename Call>
+  bool call_core(Call call) {
+    bool done = true;
+    try {
+      const heap::Scope scope(&allocation_failures);
+      call(process_->engine, process_->queue);
+    } catch (const std::bad_alloc&) {
+      done = false;
+    }
+    plan_poll();
+    return done;
+  }
+
+  virtual void on_polled() {}
+  virtual void on_closing() {}
+  // The process can send no more, but still has its messages.
+  virtual void on_dying() {}
+  virtual void on_dead() {}
+
+  const RegionTable* regions(bool, bool) noexcept override { return open() ? &regions_ : nullptr; }
+  bool has_room_for_remote_data(std::uint8_t) noexcept override { return true; }
+  void on_remote_access(const RemoteAccess&) noexcept override {}
+
+  Network& network_;
+  RegionTable regions_;
+
+ private:
+  struct Process {
+    explicit Process(Node& node)
+        : inbox(queue, node), engine(node.config, node, node, static_cast<Terminal&>(node)) {}
+
+    ReceiveQueue queue{1};
+    Inbox inbox;
+    Engine engine;
+  };
+
+  void on_packet(Packet packet) override;
+  void on_alarm() override;
+  void poll_by(Time due);
+  void plan_poll();
+  void read_batch();
+  void read_reports();
+
+  MutableBytes stage(std::size_t segment) override;
+  SendOutcome send(const Route& route, std::size_t length, std::size_t segment) override;
+  PathLimits path_limits(const Address&) override { return machine.datagrams; }
+  LinkLimits limits() const override;
+  Address name_toward(const Address&) override { return address(); }
+  Inbox& inbox(std::uint8_t) override { return process_->inbox; }
+  void on_work() noexcept override {}
+
+  NodeId id_;
+  std::unique_ptr<Process> process_;
+  std::deque<Packet> socket_;
+  std::vector<Packet> reports_;
+  std::size_t socket_charge_ = 0;
+  std::uint64_t overflows_ = 0;
+  Time next_poll_ = never;
+  Time paused_until_{};
+  Time busy_until_{};
+  Time closes_by_ = never;
+  bool watches_socket_ = true;  // What the socket holds seems to have only just come.
+  bool muted_ = false;
+};
+
+}  // namespace rdl::sim

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+namespace rdl::sim {
+
+// A scripted simulation, named GROUP.CASE.
+struct Scenario {
+  const char* name;
+  void (*run)();
+};
+
+std::span<const Scenario> lifecycle_scenarios();
+std::span<const Scenario> failure_scenarios();
+std::span<const Scenario> congestion_scenarios();
+std::span<const Scenario> scale_scenarios();
+
+}  // namespace rdl::sim

@@ -1,0 +1,277 @@
+#include "sim/storm.h"
+
+#include "sim/cluster.h"
+
+namespace rdl::sim {
+namespace {
+
+// Each storm has only some kinds of trouble, since a few at full strength find more than all at
+// once. Those that may make operations fail are in half of the storms.
+struct Troubles {
+  explicit Troubles(Random& random)
+      : harsh(random.one_in(2)),
+        restarts(harsh && random.one_in(2)),
+        closes(harsh && random.one_in(2)),
+        timeouts(harsh && random.one_in(2)),
+        memory(harsh && random.one_in(3)),
+        partitions(timeouts || random.one_in(4)),
+        pauses(random.one_in(2)),
+        resizing(random.one_in(4)),
+        keyed(random.one_in(6)) {}
+
+  bool may_fail() const { return restarts || closes || timeouts || memory; }
+
+  bool harsh, restarts, closes, timeouts, memory, partitions, pauses, resizing, keyed;
+};
+
+class Storm {
+ public:
+  Storm(std::uint64_t seed, Tally& tally)
+      : random_(seed),
+        troubles_(random_),
+        cluster_(random_.next(), 2 + random_.below(3)),
+        tally_(tally) {}
+
+  void run();
+
+ private:
+  Host& any_host() { return cluster_.hosts[random_.below(cluster_.hosts.size())]; }
+  Entry* recent_entry();
+  double rate(std::initializer_list<double> rates) {
+    return random_.one_in(2) ? random_.pick(rates) : 0;
+  }
+
+  void configure();
+  void change_weather();
+  void post(Host& host);
+  void act(Host& host);
+  void disturb(Host& host);
+  void partition(Host& host);
+  void calm();
+  void settle();
+  void check_recovery();
+
+  Random random_;
+  Troubles troubles_;
+  Cluster cluster_;
+  Tally& tally_;
+  Network& network_ = cluster_.network;
+  Duration delay_{};
+  unsigned size_bits_ = 0;
+  std::size_t bytes_left_ = 0;
+};
+
+void Storm::configure() {
+  delay_ = random_.pick<Duration>({1us, 5us, 25us, 250us, 5ms, 25ms});
+  size_bits_ = random_.pick({7U, 11U, 14U, 17U, 20U});
+  bytes_left_ = troubles_.keyed ? 400 * kibibyte : 1200 * kibibyte;
+  const std::uint64_t first_count =
+      random_.one_in(2) ? 0 : (std::uint64_t{1} << random_.pick({32U, 48U})) - random_.spread(16);
+  const auto datagrams = random_.pick<PathLimits>(
+      {{1200, 1472}, {1200, 1472}, {1200, 8972}, {4096, 4096}, {65507, 65507}});
+  const bool names_senders = !random_.one_in(4);
+  if (troubles_.keyed) cluster_.use_key();
+  for (Host& host : cluster_.hosts) {
+    host.delay = delay_ / 2 + random_.below(delay_ / 2);
+    if (random_.one_in(4)) {
+      host.downlink = {.bits_per_second = random_.pick({1e8, 1e9, 1e10}),
+                       .queue = random_.pick<Duration>({50us, 1ms, 20ms}),
+                       .marks_from = random_.pick<Duration>({20us, 1h})};
+    }
+    host.machine = {.socket_buffer = random_.pick<std::size_t>({8192, 212992, 8 * mebibyte}),
+                    .datagrams = datagrams,
+                    .reaction = random_.pick<Duration>({200ns, 5us, 100us}),
+                    .read_time = random_.pick<Duration>({0ns, 0ns, 2us}),
+                    .linger = random_.pick<Duration>({10ms, 5s}),
+                    .busy_link = rate({0, 0.02, 0.3}),
+                    .names_senders = names_senders};
+    EngineConfig& config = host.config;
+    config.unexpected_limit = random_.pick<std::size_t>({0, 4096, 300000, 64 * mebibyte});
+    config.backlog_limit = random_.pick<std::size_t>({4, 4096, 4096});
+    config.gathers_bursts = !random_.one_in(4);
+    config.transport.ack_delay = config.gathers_bursts ? 50us : 0us;
+    config.transport.reassembly_limit = random_.pick({16 * kibibyte, 64 * mebibyte, 64 * mebibyte});
+    config.transport.first_count = first_count;
+    if (troubles_.timeouts) config.transport.peer_timeout = 1s + random_.below(1s);
+    if (troubles_.memory) host.allocation_failures.probability = rate({0.002, 0.02, 0.2});
+    host.receives_everything = random_.one_in(3);
+  }
+}
+
+void Storm::change_weather() {
+  Weather& weather = network_.weather;
+  weather = {.loss = rate({0.01, 0.1, 0.3}),
+             .burst = rate({0, 0.002, 0.02}),
+             .duplication = rate({0.01, 0.3}),
+             .replay = rate({0.01, 0.2}),
+             .reordering = rate({0.02, 0.5}),
+             .corruption = troubles_.keyed ? rate({0.05}) : 0,
+             .reordering_delay = random_.pick<Duration>({10us, delay_, 10 * delay_, 2ms}),
+             .replay_delay = random_.pick<Duration>({1ms, 100ms, 3s}),
+             .icmp = random_.one_in(2)};
+  if (!troubles_.resizing) return;
+  weather.largest_datagram = random_.pick<std::size_t>({512, 1000, 1252, 1472, 4000, 65507});
+  if (random_.one_in(3)) {
+    any_host().machine.datagrams = {1200, random_.pick<std::size_t>({600, 1400, 8972})};
+  }
+}
+
+Entry* Storm::recent_entry() {
+  std::deque<Entry>& entries = cluster_.books.entries();
+  const std::size_t age = random_.spread(3);
+  return age < entries.size() ? &entries[entries.size() - 1 - age] : nullptr;
+}
+
+void Storm::post(Host& host) {
+  Host& peer = any_host();
+  if (&peer == &host && !random_.one_in(4)) return;
+  for (std::uint64_t count = 1 + random_.spread(3); count > 0; --count) {
+    const std::size_t size = std::min<std::size_t>(random_.spread(size_bits_), bytes_left_);
+    bytes_left_ -= size;
+    host.post(peer,
+              {.verb = random_.pick({Verb::send, Verb::send, Verb::send, Verb::send, Verb::write,
+                                     Verb::read, Verb::atomic, Verb::fetching_atomic}),
+               .size = size,
+               .level = static_cast<Level>(random_.below(3)),
+               .lane = static_cast<Lane>(random_.below(lane_count)),
+               .inject = random_.one_in(4),
+               .fence = random_.one_in(30),
+               .more = random_.one_in(6),
+               .scattered = random_.one_in(4),
+               .with_data = random_.one_in(3),
+               .wrong_key = random_.one_in(20),
+               .reads_back = random_.one_in(3),
+               .swaps = random_.one_in(3)});
+  }
+}
+
+void Storm::act(Host& host) {
+  const std::uint64_t choice = random_.below(40);
+  Entry* entry = recent_entry();
+  if (choice < 24) {
+    post(host);
+  } else if (choice < 35) {
+    const std::size_t capacity =
+        random_.one_in(4) ? random_.spread(size_bits_) : std::size_t{1} << size_bits_;
+    host.receive(static_cast<Lane>(random_.below(lane_count)), capacity,
+                 random_.one_in(3) ? &any_host() : nullptr);
+  } else if (choice == 35) {
+    host.receive_waiting();
+  } else if (choice == 36) {
+    host.forget(any_host());
+  } else if (entry && entry->from == host.id()) {
+    host.cancel(*entry);
+  } else if (entry && entry->to == host.id()) {
+    host.close_region(*entry);
+  }
+}
+
+void Storm::partition(Host& host) {
+  if (host.can_send && host.can_receive) {
+    ++tally_.partitions;
+    host.can_send = random_.one_in(3);
+    host.can_receive = !host.can_send && random_.one_in(2);
+    if (random_.one_in(2)) network_.run_for(random_.below(3s));
+  } else {
+    host.can_send = host.can_receive = true;
+  }
+}
+
+void Storm::disturb(Host& host) {
+  const std::uint64_t choice = random_.below(6);
+  if (choice == 0) {
+    change_weather();
+  } else if (choice == 1 && troubles_.restarts) {
+    host.kill();
+  } else if (choice == 2 && troubles_.closes && host.open()) {
+    host.close();
+  } else if (choice == 3 && troubles_.partitions) {
+    partition(host);
+  } else if (choice == 4 && troubles_.pauses) {
+    host.pause(1us * random_.spread(21), random_.one_in(2));
+  } else if (choice == 5) {
+    // Long enough for sessions to rest and for leases to lapse.
+    network_.run_for(random_.below(400ms));
+  }
+}
+
+void Storm::calm() {
+  network_.weather = {.largest_datagram = network_.weather.largest_datagram,
+                      .icmp = network_.weather.icmp};
+  for (Host& host : cluster_.hosts) {
+    host.can_send = host.can_receive = host.receives_everything = true;
+    host.allocation_failures.probability = host.machine.busy_link = 0;
+  }
+  for (Host& host : cluster_.hosts) {
+    require(network_.run_until([&] { return host.open() || !host.running(); }, 10s),
+            "a close ends within the linger time");
+    if (!host.running()) host.start();
+    require(network_.run_until([&] { return !host.paused(); }, 10s), "a pause ends");
+    host.receive_waiting();
+  }
+}
+
+// Until nothing is pending, and sends that completed at once have had time to arrive.
+void Storm::settle() {
+  cluster_.finish(20s + 4000 * delay_);
+  const auto is_quiet = [&] {
+    return std::ranges::all_of(cluster_.hosts, [](const Host& host) {
+      return host.engine().objects_in_use() == 0 && host.engine().next_deadline() == never;
+    });
+  };
+  require(network_.run_until(is_quiet, 20s + 4000 * delay_),
+          "idle endpoints have empty pools and no timers");
+}
+
+void Storm::check_recovery() {
+  const auto greet = [&] {
+    for (Host& host : cluster_.hosts) {
+      for (Host& peer : cluster_.hosts) require(host.post(peer, {}), "an idle engine takes a send");
+    }
+    settle();
+  };
+  // The first operation may be the one that finds out about a restart.
+  if (troubles_.may_fail()) {
+    greet();
+    cluster_.books.errors = 0;
+  }
+  greet();
+  cluster_.hosts[0].post(cluster_.hosts[1], {.verb = Verb::write, .size = 50000});
+  cluster_.finish(2s + 400 * delay_);
+  require(cluster_.books.errors == 0, "nothing fails without a cause");
+}
+
+void Storm::run() {
+  configure();
+  change_weather();
+  cluster_.start();
+  const Duration pace = random_.pick<Duration>({2us, delay_, 8 * delay_, 1ms});
+  for (std::uint64_t steps = 10 + random_.below(150); steps > 0; --steps) {
+    Host& host = any_host();
+    if (!host.running()) {
+      ++tally_.restarts;
+      host.start();
+    } else if (random_.one_in(6)) {
+      disturb(host);
+    } else if (host.open() && !host.paused()) {
+      act(host);
+    }
+    if (random_.one_in(2)) network_.run_for(random_.below(pace));
+  }
+  if (random_.one_in(2)) network_.run_for(random_.below(100 * pace));
+  calm();
+  settle();
+  check_recovery();
+
+  tally_.runs_short_of_memory += troubles_.memory ? 1 : 0;
+  for (const Entry& entry : cluster_.books.entries()) {
+    ++tally_.operations;
+    tally_.successes += entry.succeeded() ? 1U : 0U;
+  }
+}
+
+}  // namespace
+
+void run_storm(std::uint64_t seed, Tally& tally) { Storm(seed, tally).run(); }
+
+}  // namespace rdl::sim
