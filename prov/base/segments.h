@@ -4,7 +4,7 @@
 #include <array>
 #include <cassert>
 
-#include "base/bytes.h"
+#include "base/bulk_copy.h"
 
 namespace rdl {
 
@@ -40,7 +40,7 @@ class Segments {
     while (!from.empty()) {
       const MutableBytes run = run_at(offset, from.size());
       if (run.empty()) return;
-      copy_bytes(run.data(), from.first(run.size()));
+      copy_part<ColdSide::destination>(run.data(), from.first(run.size()), size_);
       from = from.subspan(run.size());
       offset += run.size();
     }

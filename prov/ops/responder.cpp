@@ -1,5 +1,6 @@
 #include "ops/responder.h"
 
+#include "base/bulk_copy.h"
 #include "ops/atomic.h"
 
 namespace rdl {
@@ -53,7 +54,7 @@ void Responder::on_write_payload(Bytes bytes) {
   while (write_status_ == Status::ok && !bytes.empty()) {
     const MutableBytes run = access_.run_at(position, bytes.size()).bytes;
     if (run.empty()) write_status_ = Status::region_closed;
-    copy_bytes(run.data(), bytes.first(run.size()));
+    copy_part<ColdSide::destination>(run.data(), bytes.first(run.size()), write_length_);
     bytes = bytes.subspan(run.size());
     position += run.size();
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/bulk_copy.h"
+
 namespace rdl {
 
 void SendStream::gather(Range range, bool fresh, std::byte* to) {
@@ -14,7 +16,7 @@ void SendStream::gather(Range range, bool fresh, std::byte* to) {
                            ? Bytes(frame->head).subspan(skip, frame->head_size - skip)
                            : frame->payload.subspan(skip - frame->head_size);
     const std::size_t count = std::min<std::size_t>(rest.size(), range.size());
-    std::memcpy(to, rest.data(), count);
+    copy_part<ColdSide::source>(to, rest.first(count), frame->payload.size());
     to += count;
     range.begin += count;
   }
