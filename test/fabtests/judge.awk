@@ -1,5 +1,5 @@
 # Reads a list of expected cases, then the output of runfabtests.sh -vv.
-# A listed case must pass. Any other may be left out ("Notrun"), but must not fail.
+# A listed case must pass. Any other must pass too, unless fi_getinfo has refused what it needs.
 
 BEGIN {
     split(sets, names, " ")
@@ -12,6 +12,7 @@ NR == FNR {
 }
 
 /^- name: / {
+    settle_doubt()
     name = $0
     sub(/^- name: +/, "", name)
     sub(/ -p ".*"$/, "", name)
@@ -26,15 +27,24 @@ NR == FNR {
     if (name in awaited) {
         judge(succeeded, name, result)
         delete awaited[name]
-    } else if (!succeeded && result != "Notrun") {
-        judge(0, name, result)
+    } else {
+        in_doubt = !succeeded && result != "Notrun"
     }
 }
 
+# Some clients only see their refused server hang up, and that counts as "Fail", not "Notrun".
+/^    fi_getinfo\(\).* ret=-61 / { in_doubt = 0 }
+
 END {
+    settle_doubt()
     for (name in awaited) judge(0, name, "never started")
     printf "%d passed, %d failed\n", passed, failed
     exit failed != 0
+}
+
+function settle_doubt() {
+    if (in_doubt) judge(0, name, result)
+    in_doubt = 0
 }
 
 function judge(good, what, outcome) {
