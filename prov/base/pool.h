@@ -44,7 +44,7 @@ class BlockCache {
   };
 
   // Reuse would hide a use after free from the address sanitizer.
-#if defined(__SANITIZE_ADDRESS__)
+#ifdef __SANITIZE_ADDRESS__
   static constexpr bool keeps_blocks = false;
 #elif defined(__has_feature)
   static constexpr bool keeps_blocks = !__has_feature(address_sanitizer);

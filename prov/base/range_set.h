@@ -45,8 +45,8 @@ class RangeSet {
  private:
   // The first entry that ends at or after `offset`.
   std::vector<Entry>::const_iterator first_reaching(Offset offset) const {
-    return std::partition_point(entries_.begin(), entries_.end(),
-                                [offset](const Entry& entry) { return entry.end < offset; });
+    return std::ranges::partition_point(
+        entries_, [offset](const Entry& entry) { return entry.end < offset; });
   }
 
   std::vector<Entry> entries_;

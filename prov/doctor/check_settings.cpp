@@ -44,7 +44,7 @@ void check_spelling(Report& report, const std::string& name) {
   const bool has_our_prefix = std::ranges::any_of(
       std::initializer_list<std::string_view>{setting_prefix, "FI_RDL_", "OFI_RDL_"},
       [&](std::string_view prefix) { return starts_with_any_case(name, prefix); });
-  if (name == nearest.variable() || !(has_our_prefix || distance(nearest) <= 2)) return;
+  if (name == nearest.variable() || (!has_our_prefix && distance(nearest) > 2)) return;
   report.warning("settings", name + " is not a setting, and has no effect",
                  "the nearest is " + nearest.variable() + "; fi_info -g OFI_RDL lists them all");
 }

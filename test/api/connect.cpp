@@ -196,7 +196,7 @@ API_CASE(connect, many_clients_and_servers_that_outlive_the_listener) {
   std::deque<Endpoint> servers;
   {
     Listener listener;
-    const std::size_t count = 2 + scaled(14);
+    const auto count = static_cast<std::uint8_t>(2 + scaled(14));
     for (std::uint8_t i = 0; i < count; ++i)
       connect(clients.emplace_back(client_domain), listener.name(), bytes_of(i));
     std::vector<Event> requests(count);

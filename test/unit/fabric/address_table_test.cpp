@@ -184,8 +184,8 @@ void a_shared_table_refuses_other_formats_and_overflow(void**) {
 
 int main() {
   using namespace rdl::test;
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): CMocka takes the array's size.
   const CMUnitTest tests[] = {
-      // NOLINT(modernize-avoid-c-arrays): CMocka takes the array's size.
       cmocka_unit_test(agrees_with_a_model_through_random_changes),
       cmocka_unit_test(a_million_entries_fit_in_64_bytes_each),
       cmocka_unit_test(churn_needs_no_more_room),

@@ -82,8 +82,8 @@ void ranges_of_nodes_count_on(void**) {
 
 int main() {
   using namespace rdl::test;
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): CMocka takes the array's size.
   const CMUnitTest tests[] = {
-      // NOLINT(modernize-avoid-c-arrays): CMocka takes the array's size.
       cmocka_unit_test(hints_choose_cores),
       cmocka_unit_test(the_filter_chooses_cores),
       cmocka_unit_test(the_bare_name_in_the_filter_passes_every_core),

@@ -141,8 +141,8 @@ void a_bad_key_file_is_refused_by_name(void**) {
 
 int main() {
   using namespace rdl::test;
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): CMocka takes the array's size.
   const CMUnitTest tests[] = {
-      // NOLINT(modernize-avoid-c-arrays): CMocka takes the array's size.
       cmocka_unit_test(defaults_are_the_documented_ones),
       cmocka_unit_test(sizes_take_any_spelling),
       cmocka_unit_test(times_take_any_spelling),
