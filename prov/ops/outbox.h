@@ -8,8 +8,10 @@ namespace rdl {
 // Methods that give false have found the peer breaking the protocol, unless they say otherwise.
 class Outbox {
  public:
-  // The most of a message that leaves before a receive has matched it.
+  // A message up to this size leaves whole before a receive has matched it.
   static constexpr std::size_t eager_limit = 256 * kibibyte;
+  // Of a longer one, this much does. It fills four send calls, without a short fifth.
+  static constexpr std::size_t eager_part = 240 * kibibyte;
   // Past this many copied bytes, sends complete only when delivered, and injects must wait.
   static constexpr std::size_t copy_budget = 16 * mebibyte;
   // Of all operations toward one peer, whether queued or under way.
@@ -54,6 +56,7 @@ class Outbox {
  private:
   using Operations = List<Operation, Operation>;
 
+  static std::size_t eager_size(const Operation& operation);
   void copy_source(Operation& operation, const Request& request, std::size_t size);
   std::optional<std::size_t> first_part(const Operation& operation);
   void note_stall();

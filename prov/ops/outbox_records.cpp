@@ -34,9 +34,13 @@ void Outbox::note_stall() {
   ++outlet_.stores().statistics.credit_stalls;
 }
 
+std::size_t Outbox::eager_size(const Operation& operation) {
+  return operation.source.size() <= eager_limit ? operation.source.size() : eager_part;
+}
+
 // Empty while the send must wait for credit.
 std::optional<std::size_t> Outbox::first_part(const Operation& operation) {
-  const std::size_t first = std::min(operation.source.size(), eager_limit);
+  const std::size_t first = eager_size(operation);
   if (credit_.envelopes > 0) {
     if (credit_cost(first) <= credit_.bytes) return first;
     if (credit_.refused) return 0;
@@ -63,8 +67,7 @@ void Outbox::on_grant(const Record& record) {
 // Keeps what the next send needs, or a recall right after each grant could starve it.
 void Outbox::on_recall() {
   const Operation* next = backlog_.front();
-  const std::size_t needed =
-      next && next->is_send() ? std::min(next->source.size(), eager_limit) : 0;
+  const std::size_t needed = next && next->is_send() ? eager_size(*next) : 0;
   if (credit_.bytes <= needed) return;
   outlet_.push(outlet_.make({.type = RecordType::give_back, .amount = credit_.bytes - needed}));
   credit_.bytes = needed;

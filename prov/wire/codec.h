@@ -42,9 +42,16 @@ class Reader {
 
   template <std::size_t Width, typename T = std::uint64_t>
   T get() {
-    std::uint64_t ordered = 0;
-    std::memcpy(&ordered, next(Width).data(), Width);
-    return static_cast<T>(little_endian(ordered));
+    // Other widths would pass through the stack, where a wide load stalls behind narrow stores.
+    if constexpr (!std::has_single_bit(Width)) {
+      constexpr std::size_t low_width = std::bit_floor(Width);
+      const std::uint64_t low = get<low_width>();
+      return static_cast<T>(low | get<Width - low_width>() << 8 * low_width);
+    } else {
+      std::uint64_t ordered = 0;
+      std::memcpy(&ordered, next(Width).data(), Width);
+      return static_cast<T>(little_endian(ordered));
+    }
   }
   void get(MutableBytes to) { copy_bytes(to.data(), next(to.size())); }
 
