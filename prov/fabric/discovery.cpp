@@ -1,5 +1,6 @@
 #include "fabric/discovery.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/failure.h"
@@ -141,7 +142,7 @@ Bytes hinted_queue_pair(const char* hint, Bytes bytes) {
 // The core ignores the node of a source.
 void prefer_device_at(const char* node, Infos& infos) {
   const SocketAddress host = resolve_host({.node = node});
-  std::ranges::stable_partition(infos, [&](const InfoPointer& info) {
+  std::stable_partition(infos.begin(), infos.end(), [&](const InfoPointer& info) {
     return device_has_address(info->domain_attr->name, host);
   });
 }

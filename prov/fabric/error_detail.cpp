@@ -12,7 +12,9 @@ namespace rdl {
 namespace {
 
 // These have no err_data. Programs, fabtests among them, read them into uninitialised entries.
-bool is_routine(Status status) { return status == Status::no_message || status == Status::canceled; }
+bool is_routine(Status status) {
+  return status == Status::no_message || status == Status::canceled;
+}
 
 }  // namespace
 

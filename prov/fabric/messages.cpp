@@ -126,6 +126,7 @@ fi_ops_tagged tagged_ops = {.size = sizeof(fi_ops_tagged),
                             .senddata = Tagged::senddata,
                             .injectdata = Tagged::injectdata<>};
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): constinit runs nothing.
 constinit fi_ops_msg message_ops = {
     .size = sizeof(fi_ops_msg),
     .recv =

@@ -135,7 +135,7 @@ ErrorDetail Station::explain(Status status, const Address* peer) const {
     text += ": " + trouble;
     log(FI_LOG_WARN, text, FI_LOG_EP_DATA);
   }
-  
+
   return {.code = error_code(status), .status = status, .text = std::move(text)};
 }
 

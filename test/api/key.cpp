@@ -10,6 +10,10 @@
 namespace api {
 namespace {
 
+bool contains(Bytes whole, Bytes part) {
+  return std::search(whole.begin(), whole.end(), part.begin(), part.end()) != whole.end();
+}
+
 constexpr std::string_view right_key = "0123456789abcdef0123456789abcdef";
 constexpr std::string_view wrong_key = "0123456789abcdef0123456789abcdeg";
 
@@ -155,7 +159,7 @@ bool shows_on_the_wire(const Options& for_a, const Options& for_b) {
   }
   a.ep.close();
   return std::ranges::any_of(relay.recording(), [&](const Relay::Datagram& datagram) {
-    return !std::ranges::search(datagram.bytes, secret).empty();
+    return contains(datagram.bytes, secret);
   });
 }
 
@@ -184,7 +188,7 @@ API_CASE_NEEDING(own_network, key, each_session_has_keys_of_its_own) {
       const Bytes block = Bytes(datagram.bytes).subspan(500, 16);
       if (std::ranges::count(block, 0) == 16) continue;  // Padding.
       for (const Buffer& earlier : seen)
-        expect(earlier == datagram.bytes || std::ranges::search(earlier, block).empty());
+        expect(earlier == datagram.bytes || !contains(earlier, block));
       seen.push_back(datagram.bytes);
     }
   }
