@@ -39,15 +39,6 @@ std::string path_of(std::string_view name) {
 
 }  // namespace
 
-Mapping::Mapping(std::size_t size, int file) {
-  const int kind = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE : MAP_SHARED;
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, kind, file, 0);
-  if (memory == MAP_FAILED) throw system_failure("cannot map an address vector");
-  memory_ = {static_cast<std::byte*>(memory), Unmap{size}};
-}
-
-void Mapping::Unmap::operator()(std::byte* memory) const { munmap(memory, size); }
-
 SharedSegment::SharedSegment(std::string_view name, std::size_t size)
     : name_("shared address vector \"" + std::string(name) + '"'), path_(path_of(name)) {
   enter(size != 0);
@@ -86,7 +77,7 @@ void SharedSegment::attach(std::size_t size) {
   if (length < 0 || !set_lock(file_, Lock::presence, F_RDLCK)) {
     throw system_failure("cannot open " + name_);
   }
-  memory_ = Mapping(static_cast<std::size_t>(length), file_.get());
+  memory_ = Mapping(static_cast<std::size_t>(length), name_.c_str(), file_.get());
 }
 
 void SharedSegment::publish() { set_lock(file_, Lock::gate, F_UNLCK); }

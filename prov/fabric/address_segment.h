@@ -1,30 +1,11 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "link/descriptor.h"
+#include "link/mapping.h"
 
 namespace rdl {
-
-// Zeroed memory whose pages cost nothing until they are touched, or a view of a file.
-class Mapping {
- public:
-  Mapping() = default;
-  // Throws Failure.
-  explicit Mapping(std::size_t size, int file = -1);
-
-  std::byte* data() const { return memory_.get(); }
-  std::size_t size() const { return memory_.get_deleter().size; }
-
- private:
-  struct Unmap {
-    std::size_t size;
-    void operator()(std::byte* memory) const;
-  };
-
-  std::unique_ptr<std::byte, Unmap> memory_;
-};
 
 // Named memory that one user's processes share. It lasts as long as one of them has it open: what
 // crashed processes left behind counts as absent.

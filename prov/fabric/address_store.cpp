@@ -28,6 +28,10 @@ std::size_t shared_capacity(std::size_t expected) {
       std::clamp(expected, AddressStore::least_shared_capacity, AddressTable::greatest_capacity));
 }
 
+Mapping table_memory(std::size_t capacity) {
+  return {AddressTable::bytes_for(capacity), "an address vector"};
+}
+
 void make_shared_mutex(pthread_mutex_t& mutex) {
   pthread_mutexattr_t attributes;
   pthread_mutexattr_init(&attributes);
@@ -42,7 +46,7 @@ void make_shared_mutex(pthread_mutex_t& mutex) {
 
 AddressStore::AddressStore(AddressFormat format)
     : format_(format),
-      private_(AddressTable::bytes_for(AddressTable::least_capacity)),
+      private_(table_memory(AddressTable::least_capacity)),
       table_(format, private_.data(), AddressTable::least_capacity) {}
 
 AddressStore::AddressStore(AddressFormat format, std::size_t expected, const Sharing& sharing)
@@ -92,7 +96,7 @@ AddressTable::Index AddressStore::insert(Bytes name) {
                               " entries" + (shared_ ? ": create it with a larger count" : ""));
   }
   const std::size_t capacity = 2 * table_.capacity();
-  Mapping memory(AddressTable::bytes_for(capacity));
+  Mapping memory = table_memory(capacity);
   AddressTable larger(format_, memory.data(), capacity);
   table_.copy_to(larger);
   table_ = larger;

@@ -62,8 +62,8 @@ class Review {
 };
 
 // Capabilities of the other direction are ignored, as libfabric's own providers ignore them.
-void review_transmit(Review& review, const fi_tx_attr& asked, fi_ep_type type) {
-  review.bits("tx_attr->caps", asked.caps, offer::caps_of(type), FI_TYPE_CAPS);
+void review_transmit(Review& review, const fi_tx_attr& asked, std::uint64_t caps) {
+  review.bits("tx_attr->caps", asked.caps, caps, FI_TYPE_CAPS);
   review.bits("tx_attr->op_flags", asked.op_flags, offer::transmit_flags, FI_TYPE_OP_FLAGS);
   review.bits("tx_attr->msg_order", asked.msg_order, offer::message_order, FI_TYPE_MSG_ORDER);
   review.bits("tx_attr->comp_order", asked.comp_order, 0, FI_TYPE_MSG_ORDER);
@@ -73,8 +73,8 @@ void review_transmit(Review& review, const fi_tx_attr& asked, fi_ep_type type) {
   review.at_most("tx_attr->rma_iov_limit", asked.rma_iov_limit, offer::iov_limit);
 }
 
-void review_receive(Review& review, const fi_rx_attr& asked, fi_ep_type type) {
-  review.bits("rx_attr->caps", asked.caps, offer::caps_of(type), FI_TYPE_CAPS);
+void review_receive(Review& review, const fi_rx_attr& asked, std::uint64_t caps) {
+  review.bits("rx_attr->caps", asked.caps, caps, FI_TYPE_CAPS);
   review.bits("rx_attr->op_flags", asked.op_flags, offer::receive_flags, FI_TYPE_OP_FLAGS);
   review.bits("rx_attr->msg_order", asked.msg_order, offer::message_order, FI_TYPE_MSG_ORDER);
   review.bits("rx_attr->comp_order", asked.comp_order, 0, FI_TYPE_MSG_ORDER);
@@ -130,9 +130,11 @@ T appended_field(const fi_domain_attr& attributes, std::size_t index) {
 std::vector<std::string> refusals(const fi_info& hints, fi_ep_type type,
                                   std::uint32_t api_version) {
   Review review;
-  review.bits("caps", hints.caps, offer::caps_of(type), FI_TYPE_CAPS);
-  review_transmit(review, or_blank(hints.tx_attr), type);
-  review_receive(review, or_blank(hints.rx_attr), type);
+  const std::uint64_t caps =
+      offer::caps_of(type) | (api_version >= api_2_0 ? offer::receive_caps_2_0 : 0);
+  review.bits("caps", hints.caps, caps, FI_TYPE_CAPS);
+  review_transmit(review, or_blank(hints.tx_attr), caps);
+  review_receive(review, or_blank(hints.rx_attr), caps);
   review_endpoint(review, or_blank(hints.ep_attr), type, hints.caps);
   review_domain(review, or_blank(hints.domain_attr));
   if (api_version >= api_1_5) review_since_1_5(review, hints);

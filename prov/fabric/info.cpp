@@ -139,4 +139,12 @@ void check_info(std::uint32_t api_version, const fi_info& info) {
   if (!all.empty()) throw Failure(FI_EINVAL, all);
 }
 
+void check_context(std::uint32_t api_version, const fi_tx_attr* attributes) {
+  check_info(api_version, {.tx_attr = const_cast<fi_tx_attr*>(attributes)});
+}
+
+void check_context(std::uint32_t api_version, const fi_rx_attr* attributes) {
+  check_info(api_version, {.rx_attr = const_cast<fi_rx_attr*>(attributes)});
+}
+
 }  // namespace rdl

@@ -17,4 +17,8 @@ int get_info(std::uint32_t api_version, const char* node, const char* service, s
 // For what fi_domain or fi_endpoint is given. Throws Failure, naming all that is not offered.
 void check_info(std::uint32_t api_version, const fi_info& info);
 
+// The same for a context's attributes, which may be null.
+void check_context(std::uint32_t api_version, const fi_tx_attr* attributes);
+void check_context(std::uint32_t api_version, const fi_rx_attr* attributes);
+
 }  // namespace rdl

@@ -11,13 +11,6 @@
 // Access to the parts of an fi_info that fi_freeinfo frees. These throw std::bad_alloc.
 namespace rdl {
 
-// A blank one for null.
-inline InfoPointer copy_info(const fi_info* original) {
-  InfoPointer copy(fi_dupinfo(original));
-  if (!copy) throw std::bad_alloc();
-  return copy;
-}
-
 // The copy ends in a zero byte, so that it serves for strings too.
 template <typename T>
 void set_bytes(T*& field, Bytes bytes) {

@@ -28,6 +28,11 @@ constexpr std::uint64_t flag_event = bit(24);     // FI_EVENT
 constexpr std::uint64_t flag_reg_mr = bit(59);    // FI_REG_MR
 constexpr std::uint64_t mode_local_mr = bit(55);  // FI_LOCAL_MR
 
+// From libfabric 2.0. In 1.x these bits have other meanings.
+constexpr std::uint64_t cap_tagged_directed_recv = bit(45);
+constexpr std::uint64_t cap_tagged_multi_recv = bit(46);
+constexpr std::uint64_t cap_exact_directed_recv = bit(48);
+
 // A later libfabric may store values that lie outside the range of this build's enum type.
 template <typename Enum>
 int enum_value(const Enum& field) {

@@ -42,7 +42,6 @@ librdl_provider_a_SOURCES += \
 	prov/fabric/portal_ops.h \
 	prov/fabric/provider.cpp \
 	prov/fabric/provider.h \
-	prov/fabric/random.h \
 	prov/fabric/receive_side.cpp \
 	prov/fabric/receive_side.h \
 	prov/fabric/rma.cpp \

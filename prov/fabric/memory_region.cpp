@@ -4,8 +4,8 @@
 
 #include "fabric/info_fields.h"
 #include "fabric/port_plan.h"
-#include "fabric/random.h"
 #include "fabric/transfers.h"
+#include "link/random.h"
 
 namespace rdl {
 namespace {

@@ -27,8 +27,10 @@ ssize_t receive_message(Portal& portal, const fi_msg_tagged& message, std::uint6
     }
   }
   if (manner.flags & FI_MULTI_RECV) {
-    require(kind == FI_MSG && !(manner.flags & (FI_PEEK | FI_CLAIM)), FI_EBADFLAGS,
-            "FI_MULTI_RECV is for plain untagged receives");
+    require(portal.receiver().packs(kind), FI_EBADFLAGS,
+            "FI_MULTI_RECV on a tagged receive needs FI_TAGGED_MULTI_RECV");
+    require(!(manner.flags & (FI_PEEK | FI_CLAIM)), FI_EBADFLAGS,
+            "a peek or a claim cannot take FI_MULTI_RECV");
     require(message.iov_count == 1, FI_EINVAL, "FI_MULTI_RECV takes exactly one buffer");
     request.least_room = portal.options().least_multi_receive_room();
     request.ticket.flags |= FI_MULTI_RECV;
@@ -44,7 +46,8 @@ struct Calls {
   static ssize_t recvv(fid_ep* handle, const iovec* parts, void**, std::size_t count,
                        fi_addr_t source, std::uint64_t tag, std::uint64_t ignore, void* context) {
     return on_portal(handle, [&](Portal& portal) {
-      const std::uint64_t flags = portal.receive_flags() & ~(kind == FI_TAGGED ? FI_MULTI_RECV : 0);
+      std::uint64_t flags = portal.receive_flags();
+      if (flags & FI_MULTI_RECV && !portal.receiver().packs(kind)) flags &= ~FI_MULTI_RECV;
       return receive_message(portal, {parts, nullptr, count, source, tag, ignore, context}, kind,
                              {flags});
     });

@@ -75,7 +75,7 @@ void describe_transmit(fi_tx_attr& offered, const fi_tx_attr& asked, std::uint64
 
 void describe_receive(fi_rx_attr& offered, const fi_rx_attr& asked, std::uint64_t caps) {
   offered = {};
-  offered.caps = context_caps(asked.caps, caps, receive_caps);
+  offered.caps = context_caps(asked.caps, caps, receive_caps | receive_caps_2_0);
   offered.op_flags = asked.op_flags;
   offered.msg_order = message_order;
   offered.size = std::max(asked.size, queue_size());

@@ -17,6 +17,9 @@ constexpr std::uint64_t transmit_caps = message_caps | memory_caps | FI_SEND | F
 constexpr std::uint64_t receive_caps = message_caps | memory_caps | FI_RECV | FI_REMOTE_READ |
                                        FI_REMOTE_WRITE | FI_DIRECTED_RECV | FI_MULTI_RECV |
                                        FI_SOURCE | FI_SOURCE_ERR | FI_RMA_EVENT | FI_TRIGGER;
+// They change what a receive means, so only a program that names them gets them.
+constexpr std::uint64_t receive_caps_2_0 =
+    cap_tagged_directed_recv | cap_tagged_multi_recv | cap_exact_directed_recv;
 constexpr std::uint64_t domain_caps = FI_LOCAL_COMM | FI_REMOTE_COMM | FI_SHARED_AV | FI_AV_USER_ID;
 
 // Only connectionless endpoints are scalable.

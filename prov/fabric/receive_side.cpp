@@ -1,8 +1,8 @@
 #include "fabric/receive_side.h"
 
-#include "fabric/random.h"
 #include "fabric/station.h"
 #include "fabric/triggers.h"
+#include "link/random.h"
 #include "ops/limits.h"
 
 namespace rdl {
@@ -29,8 +29,15 @@ ReceiveSide& ReceiveSide::spokesman() {
   return sharers_.empty() ? *this : *sharers_.front();
 }
 
-std::optional<Address> ReceiveSide::resolve(fi_addr_t source) {
-  if (source == FI_ADDR_UNSPEC || !(caps_ & FI_DIRECTED_RECV)) return std::nullopt;
+// FI_EXACT_DIRECTED_RECV modifies either of the other two, and alone it covers every receive.
+bool ReceiveSide::is_directed(bool tagged) const {
+  if (caps_ & FI_DIRECTED_RECV) return true;
+  return caps_ & cap_tagged_directed_recv ? tagged : (caps_ & cap_exact_directed_recv) != 0;
+}
+
+std::optional<Address> ReceiveSide::resolve(fi_addr_t source, bool tagged) {
+  const bool any_source = source == FI_ADDR_UNSPEC && !(caps_ & cap_exact_directed_recv);
+  if (any_source || !is_directed(tagged)) return std::nullopt;
   const Station* owner = spokesman().station();
   require(owner, FI_ENOAV, "a directed receive on a shared context needs a bound endpoint");
   return owner->source(source);
@@ -43,7 +50,7 @@ ssize_t ReceiveSide::post(fi_addr_t source, ReceiveRequest& request, Manner mann
   require(!shared_, FI_EOPNOTSUPP, "this endpoint's receives are posted to its shared context");
   if (spokesman().is_full()) return -FI_EAGAIN;
   const bool fetches_claimed = (manner.flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM;
-  if (!fetches_claimed) request.pattern.source = resolve(source);
+  if (!fetches_claimed) request.pattern.source = resolve(source, request.pattern.tagged);
 
   if (manner.flags & (FI_PEEK | FI_CLAIM | FI_DISCARD)) [[unlikely]] {
     require(!manner.waits_for_counter(), FI_EINVAL, "a peek or a claim cannot be triggered");

@@ -15,6 +15,8 @@ class ReceiveSide final : public Side, public ListHook<ReceiveSide> {
   ReceiveSide(Domain& domain, Station* station, std::uint64_t caps);
 
   void set_caps(std::uint64_t caps) { caps_ = caps; }
+  // Whether FI_MULTI_RECV applies to FI_MSG or to FI_TAGGED. Needs no lock.
+  bool packs(std::uint64_t kind) const { return kind == FI_MSG || caps_ & cap_tagged_multi_recv; }
   // From now on its messages meet the receives of `shared`, which must outlive it.
   void share(ReceiveSide& shared);
   bool is_sharing() const { return shared_ != nullptr; }
@@ -38,7 +40,8 @@ class ReceiveSide final : public Side, public ListHook<ReceiveSide> {
 
  private:
   ReceiveSide& spokesman();
-  std::optional<Address> resolve(fi_addr_t source);
+  bool is_directed(bool tagged) const;
+  std::optional<Address> resolve(fi_addr_t source, bool tagged);
   void inspect(ReceiveRequest& request, std::uint64_t flags);
   void add_entry(const fi_cq_tagged_entry& fields, const Address* peer) noexcept;
 

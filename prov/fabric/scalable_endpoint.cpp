@@ -1,6 +1,6 @@
 #include "fabric/scalable_endpoint.h"
 
-#include "fabric/shared_context.h"
+#include "fabric/info.h"
 #include "ops/limits.h"
 
 namespace rdl {
@@ -43,7 +43,7 @@ TransmitContext::TransmitContext(ScalableEndpoint& endpoint, std::size_t index,
       index_(index),
       options_(endpoint.options_),
       side_(endpoint.station()) {
-  check_attributes(attributes);
+  check_context(domain().api_version(), attributes);
   const std::scoped_lock lock(domain().runtime());
   require_free(endpoint.transmitters_, index);
   endpoint.transmitters_[index] = true;
@@ -65,7 +65,7 @@ ReceiveContext::ReceiveContext(ScalableEndpoint& endpoint, std::size_t index,
       endpoint_(endpoint),
       index_(index),
       options_(endpoint.options_) {
-  check_attributes(attributes);
+  check_context(domain().api_version(), attributes);
   const std::scoped_lock lock(domain().runtime());
   require_free(endpoint.receivers_, index);
   ReceiveSide& side = endpoint.station().receiver(index);

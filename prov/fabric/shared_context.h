@@ -31,8 +31,4 @@ class SharedReceiveContext final : public Portal {
   ReceiveSide side_;
 };
 
-// Refuse a context's attributes, which may be null, if they ask for more than is offered.
-void check_attributes(const fi_tx_attr* attributes);
-void check_attributes(const fi_rx_attr* attributes);
-
 }  // namespace rdl

@@ -2,14 +2,13 @@
 
 #include <rdma/fi_cm.h>
 #include <rdma/fi_errno.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <array>
 #include <map>
 #include <mutex>
 
-#include "link/descriptor.h"
+#include "base/failure.h"
 
 namespace rdl {
 namespace {
@@ -27,14 +26,6 @@ SharedFabrics& shared_fabrics() {
   return *fabrics;
 }
 
-// Whole pages, because libibverbs may hide registered pages from a forked child.
-std::byte* map_memory(std::size_t size) {
-  void* const start =
-      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) throw system_failure("cannot allocate packet buffers", ENOMEM);
-  return static_cast<std::byte*>(start);
-}
-
 // Devices count their queues as locked memory too, so any step of opening can meet this limit.
 std::string memlock_advice(std::size_t needed) {
   rlimit limit{};
@@ -50,15 +41,13 @@ bool needs_registration(const fi_info& info) {
 
 }  // namespace
 
-void CoreEndpoint::Unmap::operator()(std::byte* start) const { munmap(start, size); }
-
 void CoreEndpoint::CloseDomain::operator()(fid_domain* domain) const {
   const std::scoped_lock lock(shared_fabrics().mutex);
   fi_close(&domain->fid);
 }
 
 CoreEndpoint::CoreEndpoint(InfoPointer info, std::size_t memory_size)
-    : info_(std::move(info)), memory_(map_memory(memory_size), Unmap{memory_size}) {
+    : info_(std::move(info)), memory_(memory_size, "packet buffers") {
   open_domain();
   if (needs_registration(*info_)) register_memory();
   addresses_ = open_addresses();

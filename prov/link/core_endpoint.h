@@ -10,6 +10,7 @@
 
 #include "base/bytes.h"
 #include "link/core_query.h"
+#include "link/mapping.h"
 
 namespace rdl {
 
@@ -35,7 +36,7 @@ class CoreEndpoint {
   fid_cq* received() const { return received_.get(); }
   Bytes name() const { return name_; }
 
-  MutableBytes memory() const { return {memory_.get(), memory_.get_deleter().size}; }
+  MutableBytes memory() const { return {memory_.data(), memory_.size()}; }
   void* memory_descriptor() const { return memory_descriptor_; }
 
   int wait_descriptor() const { return wait_descriptor_; }
@@ -51,10 +52,6 @@ class CoreEndpoint {
   const std::string& fault() const { return fault_; }
 
  private:
-  struct Unmap {
-    std::size_t size;
-    void operator()(std::byte* start) const;
-  };
   struct CloseDomain {
     void operator()(fid_domain* domain) const;
   };
@@ -67,7 +64,7 @@ class CoreEndpoint {
 
   // In the order of opening.
   InfoPointer info_;
-  std::unique_ptr<std::byte, Unmap> memory_;
+  Mapping memory_;  // Whole pages, since libibverbs may hide registered ones from a forked child.
   std::shared_ptr<fid_fabric> fabric_;
   std::unique_ptr<fid_domain, CloseDomain> domain_;
   FidPointer<fid_mr> region_;

@@ -1,20 +1,12 @@
 #include "link/core_handles.h"
 
 #include <rdma/fi_domain.h>
-#include <sys/random.h>
+
+#include "link/random.h"
 
 namespace rdl {
-namespace {
 
-std::uint64_t secret_seed() {
-  std::uint64_t seed = 0;
-  // Without one the table still works, and its size is bounded.
-  return getrandom(&seed, sizeof seed, GRND_NONBLOCK) > 0 ? seed : 0;
-}
-
-}  // namespace
-
-CoreHandles::CoreHandles(fid_av* addresses) : addresses_(addresses), seed_(secret_seed()) {}
+CoreHandles::CoreHandles(fid_av* addresses) : addresses_(addresses), seed_(random_word()) {}
 
 CoreHandle* CoreHandles::find(const Address& peer) {
   CoreHandle* handle = by_recency_.back();

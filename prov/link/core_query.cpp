@@ -13,15 +13,16 @@ constexpr std::uint32_t core_api_version = FI_VERSION(1, 17);
 constexpr std::uint64_t core_providers_only = std::uint64_t{1} << 59U;
 constexpr std::uint64_t hidden_providers_too = std::uint64_t{1} << 60U;
 
-InfoPointer own(fi_info* info) {
-  if (!info) throw std::bad_alloc();
-  return InfoPointer(info);
-}
-
 }  // namespace
 
+InfoPointer copy_info(const fi_info* original) {
+  InfoPointer copy(fi_dupinfo(original));
+  if (!copy) throw std::bad_alloc();
+  return copy;
+}
+
 InfoPointer core_hints(CoreProvider provider) {
-  InfoPointer hints = own(fi_allocinfo());
+  InfoPointer hints = copy_info(nullptr);
   hints->caps = FI_MSG;
   hints->ep_attr->type = FI_EP_DGRAM;
   hints->fabric_attr->prov_name = strdup(provider == CoreProvider::udp ? "udp" : "verbs");
@@ -45,7 +46,7 @@ InfoPointer with_source(const fi_info& info, Bytes source) {
   fi_info view = info;
   view.src_addr = const_cast<std::byte*>(source.data());
   view.src_addrlen = source.size();
-  return own(fi_dupinfo(&view));
+  return copy_info(&view);
 }
 
 }  // namespace rdl

@@ -14,6 +14,9 @@ struct FreeInfo {
 };
 using InfoPointer = std::unique_ptr<fi_info, FreeInfo>;
 
+// The first entry alone, or a blank one for null. Throws std::bad_alloc.
+InfoPointer copy_info(const fi_info* original);
+
 // Hints for the core's datagram endpoints, with the modes that a core link can follow.
 InfoPointer core_hints(CoreProvider provider);
 

@@ -3,7 +3,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
+
+#include "link/signals_blocked.h"
 
 namespace rdl {
 namespace {
@@ -32,20 +33,6 @@ int try_insert(fid_av* addresses, const IbAddress& name) {
   fi_av_remove(addresses, &address, 1, 0);
   return 0;
 }
-
-// A thread inherits its creator's signal mask.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
 
 }  // namespace
 

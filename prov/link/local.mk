@@ -26,6 +26,9 @@ librdl_provider_a_SOURCES += \
 	prov/link/ip_route.cpp \
 	prov/link/ip_route.h \
 	prov/link/link.h \
+	prov/link/mapping.h \
+	prov/link/random.h \
+	prov/link/signals_blocked.h \
 	prov/link/socket_link.cpp \
 	prov/link/socket_link.h \
 	prov/link/socket_receiver.cpp \

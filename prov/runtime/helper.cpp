@@ -1,7 +1,6 @@
 #include "runtime/helper.h"
 
-#include <csignal>
-
+#include "link/signals_blocked.h"
 #include "runtime/clock.h"
 #include "runtime/port.h"
 
@@ -9,21 +8,12 @@ namespace rdl {
 
 Helper::Helper(Runtime& runtime, Duration tick) : runtime_(runtime), tick_(tick) {
   descriptors_.push_back({.fd = kicked_.get(), .events = POLLIN});
-  // The thread inherits the mask, so no signal meant for the application ever lands on it.
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  int error = 0;
   try {
+    const SignalsBlocked blocked;
     thread_ = std::thread([this] { run(); });
   } catch (const std::system_error& failure) {
-    error = failure.code().value();
-  } catch (const std::bad_alloc&) {
-    error = ENOMEM;
+    throw system_failure("cannot start the helper thread", failure.code().value());
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (error != 0) throw system_failure("cannot start the helper thread", error);
 }
 
 Helper::~Helper() {
