@@ -3,6 +3,7 @@ librdl_core_a_SOURCES += \
 	prov/recovery/congestion.h \
 	prov/recovery/flight_log.cpp \
 	prov/recovery/flight_log.h \
+	prov/recovery/lateness.h \
 	prov/recovery/path_size.cpp \
 	prov/recovery/path_size.h \
 	prov/recovery/prober.h \

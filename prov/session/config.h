@@ -21,7 +21,7 @@ struct TransportConfig {
   std::array<std::byte, 32> seed{};
   std::vector<std::byte> key;    // Empty for plain text.
   Duration peer_timeout = 120s;  // Zero for never.
-  // How long an acknowledgement may wait for a reply to ride on.
+  // How long an acknowledgement may wait for a reply to ride on, on a host that polls steadily.
   Duration ack_delay = 50us;
   // Past this many sessions, only peers in the address vector may open one.
   std::size_t stranger_limit = 131072;

@@ -7,6 +7,7 @@
 #include "base/pool.h"
 #include "base/statistics.h"
 #include "base/timer_heap.h"
+#include "recovery/lateness.h"
 #include "recovery/room.h"
 #include "session/config.h"
 #include "session/waker.h"
@@ -31,6 +32,11 @@ struct Environment {
   // Fills in this side's name, kind and limits. It may be lost like any datagram.
   void send_handshake(Handshake handshake, const Route& route);
 
+  // How long an acknowledgement may wait for data to ride on. A slow host takes longer to reply.
+  Duration ack_delay() const {
+    return std::clamp(8 * lateness.typical(), config.ack_delay, 20 * config.ack_delay);
+  }
+
   TransportConfig config;
   DatagramSender& link;
   Waker& waker;
@@ -45,6 +51,7 @@ struct Environment {
   Time now{};
   Time last_empty{};  // Whatever is read from the link now came after this.
   Time settled{};     // Silence is judged only up to here, so that unread answers count.
+  Lateness lateness;  // Of this host.
 };
 
 }  // namespace rdl

@@ -27,7 +27,7 @@ class Inbound {
   template <typename Consumer>
   [[nodiscard]] bool on_bytes(Offset offset, Bytes bytes, Consumer consume) {
     if (offset != arrived_.next || has_holes()) bytes = sort(offset, bytes);
-    ack_by(environment_.now + environment_.config.ack_delay);
+    ack_by(environment_.now + environment_.ack_delay());
     for (; !bytes.empty(); bytes = reassembly_.continue_at(arrived_.next)) {
       if (!consume(bytes)) return false;
       arrived_.next += bytes.size();

@@ -124,6 +124,7 @@ bool Outbound::on_header(const Header& header, Bytes ranges) {
   PathSignal signal{.marked = header.has(Header::congestion)};
   if (findings.echo_sent) {
     const Duration held = header.ack_delay + (now - environment_.last_empty);
+    hosts_.add_sample(held);
     signal.queue_delay = path_.round_trip.add_sample(now - *findings.echo_sent, held, now);
   }
   learn(findings, signal);

@@ -43,6 +43,9 @@ class Outbound {
   bool has_bytes_to_send() const { return unsent() > 0 || !log_.lost().empty(); }
   bool wants_room() const { return log_.in_flight() + unsent() > lease_.standing() / 2; }
 
+  // Silence for this long, while an acknowledgement is awaited, calls for a probe.
+  Duration probe_period() const { return path_.round_trip.probe_period() + 3 * hosts_.typical(); }
+
   // Stream bytes in a full datagram.
   std::size_t stride() const;
 
@@ -68,6 +71,7 @@ class Outbound {
   FlightLog log_;
   Congestion congestion_;
   RoomLease lease_;
+  Lateness hosts_;  // Of both together.
   Serial echo_;
   bool echo_reviewed_ = true;
   std::size_t sent_since_request_ = 0;

@@ -57,7 +57,7 @@ Status Session::serve_handshake() {
 Duration Session::probe_period() {
   const Channel& active = channel();
   const bool awaits_ack = verification_ == Verification::asked || active.outbound.awaits_ack();
-  if (awaits_ack) return binding_.path.round_trip.probe_period();
+  if (awaits_ack) return active.outbound.probe_period();
   const Duration wanted = patience();
   // Bytes that the link will not take, and holes that nobody fills, must time out too.
   const bool stuck = active.outbound.unsent() > 0 || active.inbound.has_holes();

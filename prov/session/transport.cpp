@@ -26,7 +26,10 @@ void Transport::receive(std::span<const Arrival> arrivals) noexcept {
     busy_since_ = never;
     return;
   }
-  busy_since_ = std::min(busy_since_, now);
+  if (busy_since_ == never) {
+    busy_since_ = now;
+    environment_.lateness.add_sample(now - environment_.last_empty);
+  }
   for (const Arrival& arrival : arrivals) {
     MutableBytes rest = arrival.bytes;
     do {
