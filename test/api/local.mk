@@ -81,18 +81,19 @@ test_api_api_test_SOURCES = \
 	test/api/wait.cpp
 
 # Every group on each libfabric, then the groups that move data under each other condition.
-api_variants = \
-	fabric1.22 fabric2.6 \
-	core+fabric2.6 \
-	data+loss1 \
-	data+loss10+fabric2.6 \
-	data+dup5+reorder10+fabric1.22 \
-	data+mtu65536+fabric2.6 \
-	data+--no-offload+fabric2.6 \
-	data+--no-helper+loss1+fabric2.6 \
-	data+--keyed+loss1+fabric2.6 \
-	data+--mixed+loss1+fabric2.6
-TESTS += test/api/api-test.net $(api_variants:%=test/api/api-test+%.net)
+TESTS += \
+	test/api/api-test.net \
+	test/api/api-test+fabric1.22.net \
+	test/api/api-test+fabric2.6.net \
+	test/api/api-test+core+fabric2.6.net \
+	test/api/api-test+data+loss1.net \
+	test/api/api-test+data+loss10+fabric2.6.net \
+	test/api/api-test+data+dup5+reorder10+fabric1.22.net \
+	test/api/api-test+data+mtu65536+fabric2.6.net \
+	test/api/api-test+data+--no-offload+fabric2.6.net \
+	test/api/api-test+data+--no-helper+loss1+fabric2.6.net \
+	test/api/api-test+data+--keyed+loss1+fabric2.6.net \
+	test/api/api-test+data+--mixed+loss1+fabric2.6.net
 SANITIZER_TESTS += \
 	test/api/api-test.net \
 	test/api/api-test+data+--keyed+--mixed+loss10+dup5+fabric2.6.net

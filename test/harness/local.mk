@@ -7,7 +7,8 @@
 #   limitN                  N seconds until SIGKILL, in place of 300
 #   any other word          an argument of the program
 #
-# To run one: make check TESTS=test/api/messages+loss10+fabric2.6.net
+# Spell each entry out, since Automake misreads substitutions in TESTS.
+# To run one: make check TESTS=test/api/api-test+msg+loss10+fabric2.6.net
 TEST_EXTENSIONS = .net
 LOG_COMPILER = $(srcdir)/test/harness/run-test
 NET_LOG_COMPILER = $(LOG_COMPILER)

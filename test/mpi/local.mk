@@ -15,16 +15,22 @@ compile_for_mpi = $(MKDIR_P) $(@D) && $(srcdir)/test/mpi/compile $(1) $(CC) -I$(
 $(mpi_test_programs): test/mpi/mpi-test-%: $(mpi_test_sources)
 	$(AM_V_CCLD)$(call compile_for_mpi,$*)
 
-mpi_flavours = openmpi-mtl openmpi-btl mpich
-
 # An MPI library cannot load a plugin that was built with a sanitizer.
 if !SANITIZED
 check_SCRIPTS += $(mpi_test_programs)
 TESTS += \
-	$(mpi_flavours:%=test/mpi/suite+%+2.net) \
-	$(mpi_flavours:%=test/mpi/suite+%+8.net) \
-	$(mpi_flavours:%=test/mpi/suite+%+2+loss10+udp-only.net) \
-	$(mpi_flavours:%=test/mpi/suite+%+8+loss2+udp-only.net) \
+	test/mpi/suite+openmpi-mtl+2.net \
+	test/mpi/suite+openmpi-btl+2.net \
+	test/mpi/suite+mpich+2.net \
+	test/mpi/suite+openmpi-mtl+8.net \
+	test/mpi/suite+openmpi-btl+8.net \
+	test/mpi/suite+mpich+8.net \
+	test/mpi/suite+openmpi-mtl+2+loss10+udp-only.net \
+	test/mpi/suite+openmpi-btl+2+loss10+udp-only.net \
+	test/mpi/suite+mpich+2+loss10+udp-only.net \
+	test/mpi/suite+openmpi-mtl+8+loss2+udp-only.net \
+	test/mpi/suite+openmpi-btl+8+loss2+udp-only.net \
+	test/mpi/suite+mpich+8+loss2+udp-only.net \
 	test/mpi/suite+openmpi-mtl+16+hosts+bridge16+loss2+udp-only.net \
 	test/mpi/suite+mpich+16+hosts+bridge16+loss2+udp-only.net \
 	test/mpi/netpipe+integrity.net \
