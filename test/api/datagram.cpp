@@ -37,7 +37,9 @@ struct Recorded {
       const fi_rdl_ep_stats values = statistics_of(*node);
       expect_eq(values.unexpected_messages, 0, where);
       expect_eq(values.sessions_failed, 0, where);
-      expect_eq(values.sessions, 1, where);
+      // The core link knows a sender by the name that it gives, which is not the relay's, so there
+      // each side opens a session of its own.
+      expect_eq(values.sessions, is_socket_link() ? 1 : 2, where);
     }
   }
 
