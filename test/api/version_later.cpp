@@ -127,5 +127,73 @@ API_CASE(av, user_ids_set_afterwards) {
   expect_eq(pair.b.expect_message(message).source, 777);
 }
 
+constexpr std::uint64_t tagged_directed_recv = 1ULL << 45U;
+constexpr std::uint64_t tagged_multi_recv = 1ULL << 46U;
+constexpr std::uint64_t exact_directed_recv = 1ULL << 48U;
+
+// Empty on libfabric 1.x. Under API 1.x these bits mean other things, and must be refused.
+std::optional<Options> with_capability_of_2_0(std::uint64_t capability) {
+  Options options{.caps = message_caps | capability};
+  expect_eq(query(Side::b, options).result, -FI_ENODATA);
+  options.version = FI_VERSION(2, 0);
+  if (fi_version() < options.version) return std::nullopt;
+  expect_bits(info_for(Side::b, options)->rx_attr->caps, capability);
+  expect_eq(info_for(Side::b, {.caps = 0, .version = options.version})->caps & capability, 0);
+  return options;
+}
+
+API_CASE(version, receives_directed_only_if_tagged) {
+  const std::optional<Options> options = with_capability_of_2_0(tagged_directed_recv);
+  if (!options) return;
+  Pair pair({}, *options);
+  const Node other;
+  const fi_addr_t elsewhere = pair.b.insert(other.name());
+  Buffer room = blank(8);
+  pair.b.receive(room, {.tag = 1, .peer = elsewhere});
+  const Buffer message = payload(8);
+  pair.a.inject(message, {.tag = 1});
+  pair.a.inject(message);
+  pair.b.expect_message(message, {.peer = elsewhere});
+  pair.b.expect_message(message, {.tag = 1, .peer = pair.b.peer});
+  pair.b.expect_no_entries();
+}
+
+API_CASE(version, receives_that_must_name_their_source) {
+  for (const std::uint64_t beside : {std::uint64_t{0}, tagged_directed_recv}) {
+    const std::optional<Options> options = with_capability_of_2_0(exact_directed_recv | beside);
+    if (!options) return;
+    Pair pair({}, *options);
+    Buffer room = blank(8);
+    expect_eq(pair.b.try_receive(room, {.tag = 1, .peer = FI_ADDR_UNSPEC}), -FI_EINVAL);
+    expect_eq(pair.b.try_receive(room, {.peer = FI_ADDR_UNSPEC}), beside ? 0 : -FI_EINVAL);
+    const Buffer message = payload(8);
+    pair.a.inject(message, {.tag = 1});
+    pair.b.expect_message(message, {.tag = 1, .peer = pair.b.peer});
+  }
+}
+
+API_CASE(version, tagged_messages_share_a_buffer) {
+  Buffer room = blank(200);
+  const With packed{.tag = 0x10, .ignore = 0xf, .flags = FI_MULTI_RECV};
+  expect_eq(Node().try_receive(room, packed), -FI_EBADFLAGS);
+  const std::optional<Options> options = with_capability_of_2_0(tagged_multi_recv);
+  if (!options) return;
+  Pair pair({}, *options);
+  const Buffer messages = payload(room.size());
+  const Bytes first = Bytes(messages).first(100);
+  pair.a.inject(first, {.tag = 0x11});
+  pair.a.inject(first, {.tag = 0x21});
+  pair.b.await_arrival({.tag = 0x21});
+  pair.b.receive(room, packed);
+  pair.a.inject(Bytes(messages).last(100), {.tag = 0x12});
+  for (const std::uint64_t tag : {0x11U, 0x12U}) {
+    const Entry entry = pair.b.rx.done(room.data());
+    expect_eq(entry.tag, tag);
+    expect_eq(entry.flags, FI_TAGGED | FI_RECV | (tag == 0x12 ? FI_MULTI_RECV : 0));
+  }
+  expect_same(room, messages);
+  pair.b.expect_message(first, {.tag = 0x21});
+}
+
 }  // namespace
 }  // namespace api
