@@ -34,6 +34,7 @@ std::vector<Input> wire_inputs() {
   return inputs;
 }
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): the same corpus each time.
 class ScriptWriter {
  public:
   // Traffic in both directions, then `action` on both hosts while more of it is under way.
@@ -58,7 +59,7 @@ class ScriptWriter {
     }
   }
 
-  std::minstd_rand random_;  // NOLINT(bugprone-random-generator-seed): the same corpus each time.
+  std::minstd_rand random_;
   Input script_;
 };
 
