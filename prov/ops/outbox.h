@@ -31,6 +31,7 @@ class Outbox {
   // False if there is no such operation that has not started.
   bool cancel(const CompletionSink& sink, void* context) noexcept;
 
+  bool has_records() const { return !backlog_.empty() || !bodies_.empty(); }
   // Each writes one record. False if it has none to write now.
   bool write_request();
   bool write_body();

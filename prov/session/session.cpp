@@ -24,19 +24,12 @@ PeerStatistics Session::stream_statistics() const {
   return result;
 }
 
-Session::Activity& Session::activity() {
-  if (!activity_) activity_ = std::make_unique<Activity>(environment_.now);
+Session::Activity& Session::make_activity() {
+  activity_ = std::make_unique<Activity>(environment_.now);
   return *activity_;
 }
 
-Channel& Session::channel() {
-  std::optional<Channel>& active = activity().channel;
-  return active ? *active : active.emplace(environment_, binding_);
-}
-
-const Channel* Session::existing_channel() const {
-  return activity_ && activity_->channel ? &*activity_->channel : nullptr;
-}
+Channel& Session::make_channel() { return activity().channel.emplace(environment_, binding_); }
 
 const List<Frame, Frame>* Session::frames() const {
   const Channel* active = existing_channel();

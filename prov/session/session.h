@@ -104,9 +104,13 @@ class Session : public ListHook<ReadyTag>,
 
   enum class Verification : std::uint8_t { none, wanted, asked };
 
-  Activity& activity();
-  Channel& channel();
-  const Channel* existing_channel() const;
+  Activity& activity() { return activity_ ? *activity_ : make_activity(); }
+  Channel& channel() { return existing_channel() ? *activity_->channel : make_channel(); }
+  const Channel* existing_channel() const {
+    return activity_ && activity_->channel ? &*activity_->channel : nullptr;
+  }
+  Activity& make_activity();
+  Channel& make_channel();
   void on_peer_heard() { activity().prober.on_answer(environment_.now); }
   Contribution contribution() const;
   void learn_route(const Arrival& arrival);
