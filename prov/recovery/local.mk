@@ -7,5 +7,6 @@ librdl_core_a_SOURCES += \
 	prov/recovery/path_size.cpp \
 	prov/recovery/path_size.h \
 	prov/recovery/prober.h \
+	prov/recovery/reply_habit.h \
 	prov/recovery/room.h \
 	prov/recovery/round_trip.h

@@ -7,8 +7,6 @@
 namespace rdl {
 namespace {
 
-// Time enough for an application to post the reply that the acknowledgement can ride on.
-constexpr Duration prompt_ack_delay = 8us;
 // Under steady loss, an acknowledgement for each datagram would cost as much as the data.
 constexpr Duration hole_ack_spacing = 30us;
 
@@ -22,7 +20,10 @@ void Inbound::on_header(const Header& header, bool congestion_mark) {
   congestion_mark_ |= congestion_mark;
   const Time now = environment_.now;
   if (header.has(Header::wants_room)) environment_.room.count_borrower(borrowed_, now);
-  if (header.has(Header::ack_soon)) ack_by(now + prompt_ack_delay);
+  if (header.has(Header::ack_soon)) {
+    habit_.on_request(now);
+    ack_by(now + habit_.ack_delay());
+  }
   if (header.has(Header::ack_now)) ack_by(now);
 }
 
@@ -75,7 +76,12 @@ std::size_t Inbound::write_ranges(MutableBytes out) const {
 }
 
 void Inbound::on_header_sent(bool with_ranges) {
-  if (has_holes() && !with_ranges) return;
+  if (with_ranges) {
+    habit_.on_ack_sent_alone();
+  } else {
+    habit_.on_data_sent(environment_.now);
+    if (has_holes()) return;
+  }
   congestion_mark_ = false;
   ack_due_ = never;
   last_ack_ = environment_.now;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recovery/reply_habit.h"
 #include "session/environment.h"
 #include "session/reassembly.h"
 
@@ -50,6 +51,7 @@ class Inbound {
   Environment& environment_;
   Arrived& arrived_;
   Reassembly reassembly_;
+  ReplyHabit habit_;
   Time highest_came_after_{};
   Time ack_due_ = never;
   Time last_ack_{};

@@ -64,11 +64,11 @@ Outbound::Batch Outbound::plan(std::size_t stride, std::size_t most) {
 
   Batch batch{.runs = plan_};
   sent_since_request_ += std::max<std::size_t>(allowed - room, path_.peer.least_charge);
+  // With nothing left to send, the acknowledgement can wait for a reply to ride on.
   const bool ends_stream = plan_.back().bytes.end == stream_.end();
-  if (sent_since_request_ >= flight_limit() / 4) {
+  if (!ends_stream && sent_since_request_ >= flight_limit() / 4) {
     sent_since_request_ = 0;
-    // With nothing left to send, the acknowledgement can wait for a reply to ride on.
-    batch.last_flags = ends_stream ? Header::ack_soon : Header::ack_now;
+    batch.last_flags = Header::ack_now;
   } else if (ends_stream && stream_.prompt_end() > acked()) {
     batch.last_flags = Header::ack_soon;
   }

@@ -10,6 +10,7 @@ test_unit_core_test_SOURCES = \
 	test/unit/core/main.cpp \
 	test/unit/core/minifloat_test.cpp \
 	test/unit/core/recovery_test.cpp \
+	test/unit/core/timing_test.cpp \
 	test/unit/core/unit.h \
 	test/unit/core/wire_test.cpp
 test_unit_core_test_LDADD = librdl-core.a $(SODIUM_LIBS) $(CMOCKA_LIBS)

@@ -50,17 +50,22 @@ def fabtest(iterations_per_second, command):
     return Experiment(f"{iterations_per_second} {command}", program="fabtest", verified=False)
 
 
-PING = Experiment("latency --size 8", seconds=0.2, rounds=5)
+PING = Experiment("latency --size 8", seconds=0.1, rounds=9)
 SMALL = Experiment("stream --size 8", seconds=0.3, rounds=5)
-BULK = Experiment(f"stream --size {MIB}", rounds=5)
+BULK = Experiment(f"stream --size {MIB}", seconds=0.3, rounds=7)
+UNBATCHED = Experiment("stream --size 1440", seconds=0.3, rounds=7, verified=False)
+READ = replace(BULK, arguments=f"read --size {MIB}")
+WRITE = replace(BULK, arguments=f"write --size {MIB}")
 LOSSY_PING = Experiment("latency --size 8", "--loss 1", seconds=1)
-SWEEP = Experiment("latency --size " + ",".join(str(1 << n) for n in range(23)), seconds=0.04)
-FETCH_ADD = Experiment("fetch-add", seconds=0.2, rounds=5)
+SWEEP = Experiment("latency --size " + ",".join(str(1 << n) for n in range(23)), seconds=0.02,
+                   rounds=7)
+FETCH_ADD = Experiment("fetch-add", seconds=0.1, rounds=9)
 INCAST = Experiment("stream --size 65536 --senders 16", seconds=0.8)
 SLEEPING = Experiment(f"stream --size {MIB} --sleep", verified=False)
 COUNTED = Experiment("latency --size 8", seconds=0.1, rounds=1, program="counted", verified=False)
 # Open MPI refuses tcp unless there is an interface besides loopback, which still carries the data.
-ALL_TO_ALL = Experiment("8 4096", "--bridge 1", seconds=0.6, program="all-to-all", verified=False)
+ALL_TO_ALL = Experiment("8 4096", "--bridge 1", seconds=0.4, rounds=7, program="all-to-all",
+                        verified=False)
 NETPIPE = Experiment("", "--bridge 1", rounds=1, program="netpipe", verified=False)
 AV = Experiment("av --count 1000000", rounds=1, verified=False)
 SMALL_AV = Experiment("av --count 10000", verified=False)
@@ -77,7 +82,7 @@ SPEED = [
     rate("rate", "8 B messages per second", SMALL, at_least(10), **RIVALS),
     bandwidth("bandwidth", "1 MiB bandwidth", BULK, at_least(1.2), **WITH_BARE),
     bandwidth("bandwidth-jumbo", "1 MiB bandwidth, MTU 65,536",
-              replace(BULK, network="--mtu 65536", rounds=3), at_least(1.2), **WITH_BARE),
+              replace(BULK, network="--mtu 65536"), at_least(1.2), **WITH_BARE),
     bandwidth("loss0", "1 MiB bandwidth, packets split as under loss",
               replace(BULK, network="--segment", rounds=1), versus="tcp", beside=("rxd", "bare-udp")),
     bandwidth("loss1", "1 MiB bandwidth, 1% loss", lossy(1), at_least(1.5), **RIVALS),
@@ -85,9 +90,8 @@ SPEED = [
     row("loss-tail", "8 B latency, 99th percentile, 1% loss", "us", LOSSY_PING, "p99_us",
         at_most(0.4), versus="rxd", beside=("tcp",)),
     latency("sizes", "Latency at the worst size from 1 B to 4 MiB", SWEEP, at_most(1.25), **RIVALS),
-    bandwidth("rma-read", "1 MiB RMA read", Experiment(f"read --size {MIB}"), at_least(1.2), **RIVALS),
-    bandwidth("rma-write", "1 MiB RMA write", Experiment(f"write --size {MIB}"), at_least(1.2),
-              **RIVALS),
+    bandwidth("rma-read", "1 MiB RMA read", READ, at_least(1.2), **RIVALS),
+    bandwidth("rma-write", "1 MiB RMA write", WRITE, at_least(1.2), **RIVALS),
     Row("fetch-add", "Fetch-add latency", "us", Cell(FETCH_ADD, "round_trip_us"), at_most(1.2),
         Cell(PING, "round_trip_us"), "an 8 B round trip", beside=("rxd",)),
     bandwidth("incast", "16 senders to one, goodput", INCAST, at_least(1), **RIVALS),
@@ -97,6 +101,8 @@ SPEED = [
             versus="rxd"),
     bandwidth("core-bandwidth", "Core udp link, 1 MiB bandwidth", BULK, at_least(1.2), ours="core",
               versus="rxd"),
+    Row("core-ceiling", "The same, to a bare socket with one call per datagram", "GB/s",
+        Cell(BULK, "gb_per_s", "core"), None, Cell(UNBATCHED, "gb_per_s", "bare-udp"), "bare UDP"),
     latency("veth-latency", "veth pair, 8 B latency", on_veth(PING), **RIVALS),
     rate("veth-rate", "veth pair, 8 B messages per second", on_veth(SMALL), **RIVALS),
     bandwidth("veth-bandwidth", "veth pair, 1 MiB bandwidth", on_veth(BULK), **RIVALS),

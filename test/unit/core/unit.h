@@ -15,6 +15,7 @@ using Cases = std::vector<CMUnitTest>;
 Cases base_cases();
 Cases wire_cases();
 Cases recovery_cases();
+Cases timing_cases();
 Cases minifloat_cases();
 
 inline std::string to_hex(Bytes bytes) {

@@ -1,0 +1,64 @@
+#include "recovery/lateness.h"
+#include "recovery/reply_habit.h"
+#include "unit/core/unit.h"
+
+namespace rdl::test {
+namespace {
+
+struct Conversation {
+  // Gives whether the request's acknowledgement was allowed to wait.
+  bool exchange(Duration reply_after) {
+    habit.on_request(now += 1ms);
+    const bool waits = habit.ack_delay() > Duration::zero();
+    if (reply_after > habit.ack_delay()) habit.on_ack_sent_alone();
+    habit.on_data_sent(now += reply_after);
+    return waits;
+  }
+
+  ReplyHabit habit;
+  Time now{};
+};
+
+void only_a_ping_pong_delays_acknowledgements(void**) {
+  Conversation talk;
+  for (int round = 0; round < 3; ++round) assert_false(talk.exchange(2us));
+  for (int round = 0; round < 9; ++round) assert_true(talk.exchange(2us));
+  talk.exchange(1s);
+  for (int round = 0; round < 9; ++round) assert_false(talk.exchange(round % 2 == 0 ? 2us : 1ms));
+}
+
+void a_wait_that_was_in_vain_must_be_earned_again(void**) {
+  Conversation talk;
+  int waits = 0;
+  for (int round = 0; round < 40; ++round) waits += talk.exchange(20us) ? 1 : 0;
+  assert_in_range(waits, 1, 13);
+}
+
+void a_stream_of_requests_is_acknowledged_at_once(void**) {
+  Conversation talk;
+  for (int round = 0; round < 3; ++round) talk.exchange(2us);
+  talk.habit.on_request(talk.now += 5us);
+  talk.habit.on_request(talk.now += 5us);
+  assert_true(talk.habit.ack_delay() == Duration::zero());
+}
+
+void lateness_follows_a_slow_host_and_forgets_one_pause(void**) {
+  Lateness lateness;
+  lateness.add_sample(60s);
+  assert_true(lateness.typical() <= 250us);
+  for (int sample = 0; sample < 50; ++sample) lateness.add_sample(1us);
+  assert_true(lateness.typical() < 2us);
+  for (int sample = 0; sample < 50; ++sample) lateness.add_sample(300us);
+  assert_true(lateness.typical() > 290us && lateness.typical() <= 300us);
+}
+
+}  // namespace
+
+Cases timing_cases() {
+  return {cmocka_unit_test(only_a_ping_pong_delays_acknowledgements),
+          cmocka_unit_test(a_wait_that_was_in_vain_must_be_earned_again),
+          cmocka_unit_test(a_stream_of_requests_is_acknowledged_at_once),
+          cmocka_unit_test(lateness_follows_a_slow_host_and_forgets_one_pause)};
+}
+
+}  // namespace rdl::test
