@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <string_view>
 
@@ -49,7 +50,7 @@ bool is_socket_link() {
 
 bool has_helper_thread() {
   const char* value = variable("FI_OFI_RDL_HELPER_THREAD", "yes");
-  return std::ranges::none_of(std::initializer_list{"no", "off", "false", "0"},
+  return std::ranges::none_of(std::array{"no", "off", "false", "0"},
                               [&](const char* no) { return strcasecmp(value, no) == 0; });
 }
 
