@@ -61,7 +61,8 @@ class World {
     if (action == Action::damage) damage(*chosen, arguments);
     if (action == Action::deliver_one) deliver(1 - side, *chosen, arguments.below(2) == 1);
     if (action == Action::drop) {
-      flight.erase(chosen, std::min(chosen + 1 + arguments.below(8), flight.end()));
+      const std::ptrdiff_t count = 1 + arguments.below(8);
+      flight.erase(chosen, chosen + std::min(count, flight.end() - chosen));
     }
     if (action == Action::report_fault) {
       hosts_[side]->take(
