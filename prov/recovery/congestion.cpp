@@ -1,56 +1,130 @@
 #include "recovery/congestion.h"
 
-#include <limits>
+#include <cmath>
+
+#include "base/hash.h"
 
 namespace rdl {
 namespace {
 
-constexpr std::size_t initial_window = 128 * kibibyte;
+constexpr std::size_t packet = Congestion::packet;
+constexpr std::size_t initial_window = 64 * kibibyte;
+constexpr std::size_t largest_remembered = mebibyte;
+constexpr std::size_t least_window = packet / 128;
 constexpr std::size_t largest_window = 256 * mebibyte;
-constexpr Duration least_target = 200us;
-constexpr Duration paced_from = 2ms;
+// The same for all flows, since a latecomer cannot know how long the queue is.
+constexpr double cut_factor = 0.8;
+// A crowd hears of a mark over many round trips, and would together give up far too much.
+constexpr double crowd_cut_factor = 0.95;
+// A trickle of small messages congests nothing, and could not win its window back.
+constexpr std::size_t least_flight_to_blame = kibibyte;
+constexpr unsigned rounds_to_forget = 64;
+// Pacing makes batches smaller, so a shorter round trip goes without until it shows congestion.
+constexpr Duration paced_from = 400us;
+
+std::size_t scaled(std::size_t bytes, double factor) {
+  return static_cast<std::size_t>(static_cast<double>(bytes) * factor);
+}
+
+// BBR takes little notice of loss, and keeps a short queue overflowing. A flow that gave way at
+// each loss would be left with nothing. Short round trips are spared, where many flows may meet.
+std::size_t held_ground(Duration round_trip) {
+  return scaled(16 * packet, std::min(std::chrono::duration<double>(round_trip) / 2ms, 1.0));
+}
+
+// About as much as Reno's for the windows that Reno can keep up. It rises more slowly than the
+// window does, so that shares converge. A crowd's steps add up, so each takes a smaller one.
+std::size_t increase_for(std::size_t window, std::size_t crowding) {
+  const double root = std::sqrt(std::max(static_cast<double>(window) / packet, 1.0));
+  return 1 + std::min(scaled(packet, root / 5) / (5 * crowding - 4), window / 5);
+}
 
 }  // namespace
 
-Congestion::Congestion(std::size_t remembered)
-    : window_(remembered == 0 ? initial_window : std::min(remembered, 8 * initial_window)) {}
-
-std::size_t Congestion::paced_allowance(Time now, const RoundTrip& round_trip) const {
-  if (round_trip.least() < paced_from) return std::numeric_limits<std::size_t>::max();
-  return now < release_ ? 0 : window_ / 16;
+Congestion::Congestion(std::size_t remembered, const RoundTrip& round_trip)
+    : window_(remembered == 0 ? initial_window
+                              : std::clamp(remembered, 2 * packet, largest_remembered)) {
+  if (round_trip.measured()) set_pace(round_trip);
 }
 
-void Congestion::on_sent(std::size_t bytes, std::size_t in_flight, Time now,
-                         const RoundTrip& round_trip) {
-  round_peak_ = std::max(round_peak_, in_flight);
-  if (round_trip.least() < paced_from) return;
-  const auto share = static_cast<std::int64_t>(2 * window_ / bytes + 1);
-  release_ = now + round_trip.smoothed() / share;
-}
-
-void Congestion::on_signal(const PathSignal& signal, Time /*now*/, const RoundTrip& round_trip) {
-  round_delivered_ += signal.delivered;
-  round_lost_ += signal.lost;
-  round_marked_ |= signal.marked;
-  if (signal.queue_delay) round_delay_ = std::min(round_delay_, *signal.queue_delay);
-  if (signal.echo > round_end_) end_round(signal, round_trip);
-}
+// Less delay than this may come from the hosts, which take varying times to wake.
+Duration Congestion::noise(Duration least) const { return 5us + 4 * jitter_ + least / 64; }
 
 void Congestion::end_round(const PathSignal& signal, const RoundTrip& round_trip) {
-  const Duration target = std::max(least_target, round_trip.least() / 4);
-  const bool delayed = round_delay_ != Duration::max() && round_delay_ > target;
-  if (delayed || round_marked_ ||
-      (round_lost_ > round_delivered_ / 2 && round_lost_ > window_ / 8)) {
-    window_ = std::max(window_ / 4 * 3, signal.stride);
-    slow_start_ = false;
-  } else if (2 * round_peak_ >= window_) {
-    window_ += slow_start_ ? window_ : std::max(signal.stride, window_ / 16);
-    window_ = std::min(window_, largest_window);
+  const Duration least = round_trip.least();
+  if (round_.delay != Duration::max()) queue_ = round_.delay;
+  // A crowd can keep a queue so full that none of them ever sees it shorter.
+  const bool crowded = signal.crowding > 1;
+  const bool queued = crowded || queue_ > noise(least);
+  // Its credit then limits the flight, and a cut of a far larger window would change nothing.
+  if (crowded && round_.lost > 0) window_ = std::min(window_, std::max(round_.peak, packet));
+  calm_rounds_ = queued || round_.marked ? 0 : std::min(calm_rounds_ + 1, rounds_to_forget);
+  congested_ &= calm_rounds_ < rounds_to_forget;
+
+  const std::size_t before = window_;
+  if (!round_.follows_cut) {
+    if (round_.peak >= std::min(least_flight_to_blame, window_ / 2))
+      heed_signs(signal, queued, least);
+    // A window that is not used proves nothing about a larger one.
+    const bool used = 2 * round_.peak >= window_ && round_.delivered > 0;
+    if (used && window_ == before && !judge_.on_trial()) grow(signal.crowding, least);
   }
-  round_end_ = signal.last_sent;
-  round_delivered_ = round_lost_ = round_peak_ = 0;
-  round_delay_ = Duration::max();
-  round_marked_ = false;
+  if (round_trip.measured()) set_pace(round_trip);
+  round_ = {.end = signal.last_sent, .follows_cut = window_ < before};
+}
+
+void Congestion::heed_signs(const PathSignal& signal, bool queued, Duration least) {
+  const std::size_t before = window_;
+  if (judge_.convicts(round_.delivered, round_.lost, signal.stride, queued) || round_.marked) {
+    // What the round delivered is what the path holds, if the window has overshot that.
+    if (starting_ || round_.lost > round_.delivered) {
+      window_ = std::clamp(round_.delivered, window_ / 2, window_);
+    }
+    window_ =
+        scaled(window_, signal.crowding > 1 && round_.lost == 0 ? crowd_cut_factor : cut_factor);
+    if (!round_.marked && !judge_.heavy() && signal.crowding == 1) {
+      window_ = std::max(window_, std::min(before, held_ground(least + queue_)));
+    }
+    judge_.start_over();
+  } else {
+    window_ = judge_.review(window_, round_.delivered, round_.lost, signal.stride);
+  }
+  if (window_ >= before) return;
+  window_ = std::max(window_, least_window);
+  before_cut_ = round_.marked ? 0 : before;
+  regained_ = window_ + window_ / 3;
+  starting_ = false;
+  congested_ = true;
+  calm_rounds_ = 0;
+}
+
+void Congestion::grow(std::size_t crowding, Duration least) {
+  starting_ &= queue_ < noise(least) + std::max<Duration>(least / 8, 20us);
+  const std::size_t steady = increase_for(window_, crowding);
+  // Until a cut is made up, all flows must grow alike, also those that cannot see the queue.
+  const bool explores = calm_rounds_ > 0 && (window_ > regained_ || !congested_);
+  boldness_ = explores ? std::min(boldness_ + 1, 32U) : 0;
+  const std::size_t bold = std::min(steady << boldness_ / 2, window_ / 12 / crowding);
+  window_ = std::min(window_ + (starting_ ? window_ : std::max(steady, bold)), largest_window);
+}
+
+void Congestion::undo_cut() {
+  window_ = std::max(window_, before_cut_);
+  before_cut_ = round_.lost = 0;
+}
+
+void Congestion::set_pace(const RoundTrip& round_trip) {
+  const Duration latest = round_trip.least() + queue_;
+  if (window_ < packet) {
+    // Equal gaps would keep a crowd in step, so that its datagrams came in bunches.
+    const Duration smoothed = round_trip.smoothed();
+    const auto chance = mix(window_, static_cast<std::uint64_t>(smoothed.count())) % 256;
+    pacer_.set_rate(window_, smoothed / 2 + smoothed * static_cast<int>(chance) / 256);
+  } else if (congested_ || latest >= paced_from) {
+    pacer_.set_rate(window_ + window_ / 8, latest);
+  } else {
+    pacer_.stop();
+  }
 }
 
 }  // namespace rdl

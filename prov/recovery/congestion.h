@@ -1,10 +1,13 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 
 #include "base/bytes.h"
 #include "base/position.h"
 #include "base/time.h"
+#include "recovery/loss_judge.h"
+#include "recovery/pacer.h"
 #include "recovery/round_trip.h"
 
 namespace rdl {
@@ -18,37 +21,74 @@ struct PathSignal {
   bool false_loss = false;
   Serial echo;
   Serial last_sent;
-  std::size_t stride = 0;  // Stream bytes in a full datagram.
+  std::size_t stride = 0;    // Stream bytes in a full datagram.
+  std::size_t crowding = 1;  // See RoomLease.
 };
 
-// How much may be in flight, and when it may leave.
+// How much may be in flight, and when it may leave. ECN, and loss behind a standing queue, cut the
+// window. Delay alone only slows its growth, or TCP would push it aside.
+// fi_rdl_protocol(7) has the rules.
 class Congestion {
  public:
+  // The window is reckoned in these, whatever the size of a path's datagrams.
+  static constexpr std::size_t packet = 1440;
+
   // `remembered` is window() from before an idle time, or zero.
-  explicit Congestion(std::size_t remembered);
+  Congestion(std::size_t remembered, const RoundTrip& round_trip);
 
+  // It may be less than a datagram. The pacer then keeps datagrams several round trips apart.
   std::size_t window() const { return window_; }
+  const Pacer& pacer() const { return pacer_; }
 
-  // Bytes that pacing lets go now, and the time at which it lets more go.
-  std::size_t paced_allowance(Time now, const RoundTrip& round_trip) const;
-  Time release_time() const { return release_; }
+  void on_sent(std::size_t bytes, std::size_t in_flight, Time now) {
+    round_.peak = std::max(round_.peak, in_flight);
+    pacer_.on_sent(bytes, now);
+  }
 
-  void on_sent(std::size_t bytes, std::size_t in_flight, Time now, const RoundTrip& round_trip);
-  void on_signal(const PathSignal& signal, Time now, const RoundTrip& round_trip);
+  void on_signal(const PathSignal& signal, const RoundTrip& round_trip) {
+    round_.delivered += signal.delivered;
+    round_.lost += signal.lost;
+    round_.marked |= signal.marked;
+    if (const auto delay = signal.queue_delay) {
+      round_.delay = std::min(round_.delay, *delay);
+      jitter_ += (std::chrono::abs(*delay - std::exchange(last_delay_, *delay)) - jitter_) / 16;
+    }
+    if (signal.false_loss) undo_cut();
+    if (signal.echo > round_.end) end_round(signal, round_trip);
+  }
 
  private:
+  // From sending a datagram until its echo.
+  struct Round {
+    Serial end;
+    std::size_t delivered = 0;
+    std::size_t lost = 0;
+    std::size_t peak = 0;              // Of the bytes in flight.
+    Duration delay = Duration::max();  // The least, since a host's hiccup is no queue.
+    bool marked = false;
+    bool follows_cut = false;  // What it hears of was sent before the cut.
+  };
+
+  Duration noise(Duration least) const;
   void end_round(const PathSignal& signal, const RoundTrip& round_trip);
+  void heed_signs(const PathSignal& signal, bool queued, Duration least);
+  void grow(std::size_t crowding, Duration least);
+  void undo_cut();
+  void set_pace(const RoundTrip& round_trip);
 
   std::size_t window_;
-  bool slow_start_ = true;
-  Time release_{};
-
-  Serial round_end_;
-  std::size_t round_delivered_ = 0;
-  std::size_t round_lost_ = 0;
-  std::size_t round_peak_ = 0;
-  Duration round_delay_ = Duration::max();
-  bool round_marked_ = false;
+  std::size_t before_cut_ = 0;  // Zero if the last cut is not to be undone.
+  std::size_t regained_ = 0;    // A little more than the path held at the last cut.
+  Duration queue_{};
+  Duration last_delay_{};
+  Duration jitter_{};  // Between one delay and the next.
+  unsigned boldness_ = 0;
+  unsigned calm_rounds_ = 0;  // In a row, that found no queue.
+  bool starting_ = true;
+  bool congested_ = false;  // Lately.
+  Round round_;
+  LossJudge judge_;
+  Pacer pacer_;
 };
 
 }  // namespace rdl

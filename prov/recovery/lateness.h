@@ -7,7 +7,8 @@
 namespace rdl {
 
 // How long datagrams typically wait for a host to attend to them. With more processes than cores
-// this dwarfs the network's round trip, and timers that ignored it would send more than the program.
+// this dwarfs the network's round trip, and timers that ignored it would send more than the
+// program.
 class Lateness {
  public:
   Duration typical() const { return typical_; }

@@ -4,6 +4,9 @@ librdl_core_a_SOURCES += \
 	prov/recovery/flight_log.cpp \
 	prov/recovery/flight_log.h \
 	prov/recovery/lateness.h \
+	prov/recovery/loss_judge.cpp \
+	prov/recovery/loss_judge.h \
+	prov/recovery/pacer.h \
 	prov/recovery/path_size.cpp \
 	prov/recovery/path_size.h \
 	prov/recovery/prober.h \

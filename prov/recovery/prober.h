@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstdint>
 
 #include "base/time.h"
 
@@ -9,6 +10,10 @@ namespace rdl {
 // Times the probes that silence calls for. Silence proves no loss: the peer may be descheduled.
 class Prober {
  public:
+  // Sessions that lost their datagrams together must not retry together, so each has its own
+  // `jitter`, which shortens its later waits by up to a quarter.
+  explicit Prober(std::uint8_t jitter = 0) : jitter_(jitter) {}
+
   unsigned unanswered() const { return unanswered_; }
   Time last_probe() const { return since_; }
 
@@ -16,8 +21,9 @@ class Prober {
   Duration silence() const { return silence_; }
 
   Duration wait(Duration period) const {
+    if (unanswered_ == 0) return period;
     const Duration doubled = std::min(period, longest_wait) * (1 << std::min(unanswered_, 16U));
-    return std::max(period, std::min(doubled, longest_wait));
+    return std::max(period, std::min(doubled, longest_wait) * (1024 - jitter_) / 1024);
   }
   Time deadline(Duration period) const { return since_ + wait(period); }
 
@@ -43,6 +49,7 @@ class Prober {
   Time since_{};
   Duration silence_{};
   unsigned unanswered_ = 0;
+  std::uint8_t jitter_;
 };
 
 }  // namespace rdl

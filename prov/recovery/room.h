@@ -62,6 +62,11 @@ class RoomLease {
     return now < lapses_ ? leased_ : std::min(standing_, leased_);
   }
 
+  // About how many times 32 senders share the receiver, and at least 1.
+  std::size_t crowding() const {
+    return leased_ >= standing_ ? 1 : standing_ / std::max<std::size_t>(leased_, 1);
+  }
+
   void renew(std::size_t credit, Time granted, Duration round_trip) {
     leased_ = credit;
     lapses_ = granted + room_lease + 2 * round_trip;

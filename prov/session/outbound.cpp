@@ -15,7 +15,7 @@ Outbound::Outbound(Environment& environment, Path& path)
       path_(path),
       stream_(path.sent),
       log_(path.sent, path.peer.least_charge),
-      congestion_(path.remembered_window),
+      congestion_(path.remembered_window, path.round_trip),
       lease_(path.peer.standing_credit) {}
 
 std::size_t Outbound::flight_limit() const {
@@ -29,15 +29,16 @@ std::size_t Outbound::stride() const {
 
 // Zero while waiting would let a larger batch go in one call.
 std::size_t Outbound::allowance(std::size_t stride, std::size_t batch_size) const {
-  const std::size_t paced = congestion_.paced_allowance(environment_.now, path_.round_trip);
-  if (paced == 0) return 0;
+  const Pacer& pacer = congestion_.pacer();
+  if (environment_.now < pacer.release_time()) return 0;
+  batch_size = std::min(batch_size, std::max(pacer.quantum(), 2 * stride));
   const std::size_t limit = flight_limit();
   const std::size_t in_flight = log_.in_flight();
   const std::size_t room =
       in_flight == 0 ? std::max(limit, stride) : limit - std::min(limit, in_flight);
   const bool worthwhile = room >= std::min({unsent(), batch_size, limit / 4});
   if (!worthwhile && log_.lost().empty()) return 0;
-  return std::min({room, batch_size, std::max(paced, stride)});
+  return std::min(room, batch_size);
 }
 
 Outbound::Batch Outbound::plan(std::size_t stride, std::size_t most) {
@@ -66,7 +67,8 @@ Outbound::Batch Outbound::plan(std::size_t stride, std::size_t most) {
   sent_since_request_ += std::max<std::size_t>(allowed - room, path_.peer.least_charge);
   // With nothing left to send, the acknowledgement can wait for a reply to ride on.
   const bool ends_stream = plan_.back().bytes.end == stream_.end();
-  if (!ends_stream && sent_since_request_ >= flight_limit() / 4) {
+  const std::size_t per_request = std::min(flight_limit() / 4, congestion_.pacer().quantum());
+  if (!ends_stream && sent_since_request_ >= per_request) {
     sent_since_request_ = 0;
     batch.last_flags = Header::ack_now;
   } else if (ends_stream && stream_.prompt_end() > acked()) {
@@ -86,7 +88,7 @@ Outbound::Batch Outbound::plan_probe(std::size_t stride) {
 
 void Outbound::on_sent(const Run& run) {
   log_.on_sent(run);
-  congestion_.on_sent(run.bytes.size(), log_.in_flight(), environment_.now, path_.round_trip);
+  congestion_.on_sent(run.bytes.size(), log_.in_flight(), environment_.now);
   EndpointStatistics& statistics = environment_.statistics;
   if (run.kind == Run::Kind::fresh) {
     path_.sent = run.bytes.end;
@@ -148,15 +150,17 @@ void Outbound::learn(const Findings& findings, PathSignal signal) {
   signal.delivered = findings.delivered;
   signal.lost = findings.lost;
   signal.false_loss = findings.false_loss;
+  signal.crowding = lease_.crowding();
   signal.echo = echo_;
   signal.last_sent = path_.last_sent;
   signal.stride = path_.size.current() - path_.overhead;
-  congestion_.on_signal(signal, environment_.now, path_.round_trip);
+  congestion_.on_signal(signal, path_.round_trip);
 }
 
 Time Outbound::next_deadline() const {
-  const bool paced = has_bytes_to_send() && congestion_.release_time() > environment_.now;
-  return std::min(log_.next_deadline(path_.round_trip), paced ? congestion_.release_time() : never);
+  const Time release = congestion_.pacer().release_time();
+  const bool paced = release > environment_.now && has_bytes_to_send();
+  return std::min(log_.next_deadline(path_.round_trip), paced ? release : never);
 }
 
 }  // namespace rdl

@@ -40,6 +40,10 @@ class Outbound {
   std::size_t window() const { return congestion_.window(); }
   std::size_t unsent() const { return stream_.end() - path_.sent; }
   bool awaits_ack() const { return acked() < path_.sent; }
+  // Not while all that is missing waits here to be resent, since silence then means nothing.
+  bool awaits_answer() const {
+    return awaits_ack() && (log_.in_flight() > 0 || log_.lost().empty());
+  }
   bool has_bytes_to_send() const { return unsent() > 0 || !log_.lost().empty(); }
   bool wants_room() const { return log_.in_flight() + unsent() > lease_.standing() / 2; }
 

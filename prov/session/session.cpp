@@ -25,7 +25,7 @@ PeerStatistics Session::stream_statistics() const {
 }
 
 Session::Activity& Session::make_activity() {
-  activity_ = std::make_unique<Activity>(environment_.now);
+  activity_ = std::make_unique<Activity>(environment_.now, id());
   return *activity_;
 }
 

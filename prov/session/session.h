@@ -93,7 +93,9 @@ class Session : public ListHook<ReadyTag>,
  private:
   // What a session gives up when it rests, so that an idle peer costs little.
   struct Activity {
-    explicit Activity(Time now) : last_busy(now) { prober.on_answer(now); }
+    Activity(Time now, SessionId id) : prober(static_cast<std::uint8_t>(id)), last_busy(now) {
+      prober.on_answer(now);
+    }
 
     std::optional<Channel> channel;
     Prober prober;

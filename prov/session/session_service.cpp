@@ -56,23 +56,24 @@ Status Session::serve_handshake() {
 
 Duration Session::probe_period() {
   const Channel& active = channel();
-  const bool awaits_ack = verification_ == Verification::asked || active.outbound.awaits_ack();
-  if (awaits_ack) return active.outbound.probe_period();
+  if (verification_ == Verification::asked || active.outbound.awaits_answer()) {
+    return active.outbound.probe_period();
+  }
   const Duration wanted = patience();
   // Bytes that the link will not take, and holes that nobody fills, must time out too.
-  const bool stuck = active.outbound.unsent() > 0 || active.inbound.has_holes();
+  const bool stuck = active.outbound.has_bytes_to_send() || active.inbound.has_holes();
   return wanted == Duration::zero() && stuck ? 250ms : wanted;
 }
 
 void Session::transmit() {
   Channel& active = channel();
   Outbound& outbound = active.outbound;
-  const bool was_waiting = outbound.awaits_ack();
+  const bool was_waiting = outbound.awaits_answer();
   do {
     while (outbound.unsent() < stream_lead && write_more()) {
     }
   } while (outbound.has_bytes_to_send() && active.send_batch());
-  if (!was_waiting && outbound.awaits_ack()) activity_->prober.start_waiting(environment_.now);
+  if (!was_waiting && outbound.awaits_answer()) activity_->prober.start_waiting(environment_.now);
 }
 
 Status Session::serve_open() {

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 // So that a sanitizer's report is followed by the seed.
 // NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage)
@@ -23,6 +24,7 @@ constexpr unsigned seconds_until_hung = 280;
 
 std::string replay_hint;
 std::string current_variant;
+std::optional<std::pair<const char*, std::source_location>> first_miss;
 
 void print_hint() {
   [[maybe_unused]] const auto written =
@@ -33,6 +35,11 @@ void on_fatal_signal(int number) {
   print_hint();
   std::signal(number, SIG_DFL);
   std::raise(number);
+}
+
+void miss(const char* figure, std::source_location place) {
+  std::printf("  ^ MISSED\n");
+  if (!first_miss) first_miss = {figure, place};
 }
 
 void print_figure(const char* figure, double value, const char* relation, double bound) {
@@ -55,6 +62,11 @@ void begin_run(const std::string& command) {
   alarm(seconds_until_hung);
 }
 
+void end_run() {
+  current_variant.clear();
+  if (first_miss) fail(first_miss->first, first_miss->second);
+}
+
 void set_variant(const std::string& variant) {
   current_variant = variant;
   if (tracing) std::printf("variant: %s\n", variant.c_str());
@@ -70,12 +82,12 @@ void fail(const char* claim, std::source_location place) {
 
 void require_at_least(const char* figure, double value, double least, std::source_location place) {
   print_figure(figure, value, "at least", least);
-  require(value >= least, figure, place);
+  if (!(value >= least)) miss(figure, place);
 }
 
 void require_at_most(const char* figure, double value, double most, std::source_location place) {
   print_figure(figure, value, "at most", most);
-  require(value <= most, figure, place);
+  if (!(value <= most)) miss(figure, place);
 }
 
 }  // namespace rdl::sim

@@ -7,6 +7,8 @@ namespace rdl::sim {
 
 // Names what runs now. A failed check, a crash or a hang prints it with the command to replay it.
 void begin_run(const std::string& command);
+// Fails if a figure has missed its bound.
+void end_run();
 // Says which of a scenario's variants runs now.
 void set_variant(const std::string& variant);
 
@@ -18,7 +20,8 @@ inline void require(bool holds, const char* claim,
   if (!holds) fail(claim, place);
 }
 
-// Both print the figure, so that a log shows how much margin there is.
+// Both print the figure, so that a log shows how much margin there is. A miss fails only at
+// end_run(), so that the log has the whole table.
 void require_at_least(const char* figure, double value, double least,
                       std::source_location place = std::source_location::current());
 void require_at_most(const char* figure, double value, double most,

@@ -291,8 +291,9 @@ void Host::on_received(const Completion& completion, const Receive& receive) {
 
   const MutableBytes memory = receive.memory.bytes();
   const std::size_t capacity = memory.size() - guard_size;
-  require(std::ranges::count(memory.last(guard_size), spoilt) == guard_size,
-          "a receive stays within its buffer");
+  require(
+      std::ranges::all_of(memory.last(guard_size), [](std::byte byte) { return byte == spoilt; }),
+      "a receive stays within its buffer");
   require(completion.length <= std::min(capacity, order.size) &&
               same_bytes(memory.first(completion.length), pattern(entry.number, completion.length)),
           "a message has the bytes that were sent");

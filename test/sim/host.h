@@ -13,7 +13,7 @@ class Host final : public Node {
   ~Host() override { kill(); }
 
   // Null if the engine did not take it.
-  Entry* post(Host& peer, const Order& order);
+  Entry* post(Host& peer, const Order& wanted);
   void receive(Lane lane, std::size_t capacity, const Host* source = nullptr);
   // Posts a fitting receive for each message that waits.
   void receive_waiting();

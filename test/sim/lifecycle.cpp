@@ -17,7 +17,10 @@ void lose_each_datagram(void (*story)(Pair& pair, const std::function<void()>& b
       if ((setup & 1U) != 0) pair.use_key();
       pair.network.weather.icmp = (setup & 2U) != 0;
       story(pair, [&] {
-        pair.network.loses = [&](const Packet&) { return ++sent == first || sent == second; };
+        pair.network.loses = [&](const Packet&) {
+          ++sent;
+          return sent == first || sent == second;
+        };
       });
       require(pair.books.errors == 0, "a lost datagram fails nothing");
       return sent;
@@ -139,7 +142,7 @@ void closing_on_a_silent_peer() {
     if (owes) pair.a.post(pair.b, {.level = Level::buffer_free});
     pair.a.close();
     pair.await_end(pair.a, owes ? pair.a.machine.linger + 1ms : 100ms);
-    require(pair.a.losses_reported == (owes ? 1 : 0), "what a close gives up is reported");
+    require(pair.a.losses_reported == (owes ? 1U : 0U), "what a close gives up is reported");
   }
 }
 

@@ -3,11 +3,9 @@
 SEEDS = 100000
 
 check_PROGRAMS += test/sim/simulate
-TESTS += test/sim/simulate+lifecycle+failure+scale test/sim/simulate+seeds5000
-SANITIZER_TESTS += test/sim/simulate+failure+seeds200
-
-# Variants are names, not files.
-test/sim/simulate+%: ;
+TESTS += test/sim/simulate+lifecycle+failure+scale.net \
+	test/sim/simulate+congestion.net test/sim/simulate+seeds5000.net
+SANITIZER_TESTS += test/sim/simulate+failure+seeds200.net
 
 test_sim_simulate_SOURCES = \
 	test/sim/books.cpp \
@@ -15,7 +13,10 @@ test_sim_simulate_SOURCES = \
 	test/sim/check.cpp \
 	test/sim/check.h \
 	test/sim/cluster.h \
+	test/sim/congestion.cpp \
 	test/sim/failure.cpp \
+	test/sim/flow.cpp \
+	test/sim/flow.h \
 	test/sim/heap.cpp \
 	test/sim/heap.h \
 	test/sim/host.cpp \
@@ -34,5 +35,5 @@ test_sim_simulate_SOURCES = \
 test_sim_simulate_LDADD = librdl-core.a $(SODIUM_LIBS)
 
 check-sim: test/sim/simulate
-	test/sim/simulate lifecycle failure scale seeds$(SEEDS)
+	test/sim/simulate lifecycle failure congestion scale seeds$(SEEDS)
 .PHONY: check-sim

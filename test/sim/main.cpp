@@ -36,13 +36,15 @@ void run_storms(const std::string& program, std::uint64_t first, std::uint64_t l
 
 bool run_scenarios(const std::string& program, const std::string& wanted) {
   bool found = false;
-  for (const auto group : {lifecycle_scenarios(), failure_scenarios(), scale_scenarios()}) {
+  for (const auto group :
+       {lifecycle_scenarios(), failure_scenarios(), congestion_scenarios(), scale_scenarios()}) {
     for (const Scenario& scenario : group) {
       const std::string name = scenario.name;
       if (name != wanted && !name.starts_with(wanted + ".")) continue;
       std::printf("%s\n", scenario.name);
       begin_run(program + " " += name);
       scenario.run();
+      end_run();
       found = true;
     }
   }

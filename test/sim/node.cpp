@@ -82,6 +82,7 @@ void Node::on_packet(Packet packet) {
     network_.report(std::move(packet), PathFault::Kind::port_closed);
     return;
   }
+  const bool awake = !socket_.empty() && next_poll_ != never;
   if (packet.report) {
     reports_.push_back(std::move(packet));
   } else if (socket_charge_ >= machine.socket_buffer) {
@@ -91,7 +92,7 @@ void Node::on_packet(Packet packet) {
     socket_charge_ += charge_for(packet);
     socket_.push_back(std::move(packet));
   }
-  poll_by(network_.now() + machine.reaction);
+  if (!awake) poll_by(network_.now() + machine.reaction + network_.random.below(machine.wake_time));
 }
 
 void Node::poll_by(Time due) {

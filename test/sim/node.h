@@ -15,6 +15,7 @@ struct Machine {
   std::size_t socket_buffer = 8 * mebibyte;
   PathLimits datagrams{.safe = 1200, .largest = 1472};
   Duration reaction = 1us;  // From an arrival or a timer until the poll.
+  Duration wake_time{};     // The most that an arrival may take on top of that.
   Duration read_time{};     // For each datagram.
   Duration linger = 5s;
   double busy_link = 0;  // That a send call takes only some of its datagrams.

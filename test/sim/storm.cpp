@@ -245,7 +245,7 @@ void Storm::run() {
   configure();
   change_weather();
   cluster_.start();
-  const Duration pace = random_.pick<Duration>({2us, delay_, 8 * delay_, 1ms});
+  const auto pace = random_.pick<Duration>({2us, delay_, 8 * delay_, 1ms});
   for (std::uint64_t steps = 10 + random_.below(150); steps > 0; --steps) {
     Host& host = any_host();
     if (!host.running()) {

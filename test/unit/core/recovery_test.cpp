@@ -1,3 +1,4 @@
+#include "recovery/congestion.h"
 #include "recovery/flight_log.h"
 #include "recovery/path_size.h"
 #include "recovery/prober.h"
@@ -122,6 +123,73 @@ void a_pause_of_this_process_counts_as_one_wait(void**) {
   assert_true(prober.deadline(200us) == start + 2h + 500ms);
 }
 
+void sessions_do_not_retry_together(void**) {
+  Prober one(0);
+  Prober other(255);
+  assert_true(one.wait(1ms) == other.wait(1ms));
+  one.on_probe(start, 1ms);
+  other.on_probe(start, 1ms);
+  assert_true(one.wait(1ms) == 2ms);
+  assert_in_range(other.wait(1ms) / 1us, 1500, 1510);
+}
+
+// A full window in each round trip of 100 us. The simulator tests what comes of these rules.
+struct Rounds {
+  Rounds() {
+    round_trip.add_sample(100us, {}, start);
+    for (int i = 0; i < 4; ++i) run(0, 0us);
+  }
+
+  // Gives the window afterwards, in percent of that before.
+  std::size_t run(std::size_t percent_lost, Duration queue, bool marked = false) {
+    const std::size_t before = congestion.window();
+    congestion.on_sent(before, before, start);
+    serial += 1;
+    const std::size_t lost = before * percent_lost / 100;
+    congestion.on_signal({.delivered = before - lost,
+                          .lost = lost,
+                          .queue_delay = queue,
+                          .marked = marked,
+                          .echo = serial,
+                          .last_sent = serial,
+                          .stride = Congestion::packet},
+                         round_trip);
+    return (100 * congestion.window() + before / 2) / before;
+  }
+
+  RoundTrip round_trip;
+  Congestion congestion{0, round_trip};
+  Serial serial;
+};
+
+void loss_cuts_the_window_only_with_a_queue(void**) {
+  Rounds rounds;
+  assert_true(rounds.run(0, 5ms) >= 100);
+  Rounds lossy;
+  assert_true(lossy.run(1, 0us) >= 100);
+  assert_int_equal(lossy.run(1, 200us), 79);
+  assert_int_equal(lossy.run(1, 200us), 100);
+}
+
+void a_false_loss_undoes_its_cut_but_not_that_of_a_mark(void**) {
+  for (const bool marked : {false, true}) {
+    Rounds rounds;
+    const std::size_t before = rounds.congestion.window();
+    assert_int_equal(rounds.run(1, 200us, marked), 79);
+    rounds.congestion.on_signal({.false_loss = true}, rounds.round_trip);
+    assert_int_equal(rounds.congestion.window() == before, !marked);
+  }
+}
+
+void loss_that_cuts_do_not_lower_restores_the_window(void**) {
+  Rounds rounds;
+  const std::size_t before = rounds.congestion.window();
+  for (int i = 0; i < 6; ++i) rounds.run(10, 0us);
+  assert_true(rounds.congestion.window() < before / 4);
+  for (int i = 0; i < 4; ++i) rounds.run(10, 0us);
+  assert_true(rounds.congestion.window() >= before);
+}
+
 void room_is_shared_among_borrowers_and_lapses(void**) {
   RoomLender lender(3200);
   std::array<RoomLender::Period, 3> borrowers{};
@@ -150,6 +218,10 @@ Cases recovery_cases() {
           cmocka_unit_test(a_black_hole_shrinks_datagrams_and_random_loss_does_not),
           cmocka_unit_test(a_black_hole_is_found_by_datagrams_that_are_not_full),
           cmocka_unit_test(a_pause_of_this_process_counts_as_one_wait),
+          cmocka_unit_test(sessions_do_not_retry_together),
+          cmocka_unit_test(loss_cuts_the_window_only_with_a_queue),
+          cmocka_unit_test(a_false_loss_undoes_its_cut_but_not_that_of_a_mark),
+          cmocka_unit_test(loss_that_cuts_do_not_lower_restores_the_window),
           cmocka_unit_test(room_is_shared_among_borrowers_and_lapses)};
 }
 

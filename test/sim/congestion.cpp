@@ -1,0 +1,274 @@
+// Flows through one bottleneck: how much of it they use, and how they share it.
+#include <numeric>
+
+#include "sim/check.h"
+#include "sim/flow.h"
+#include "sim/scenario.h"
+
+namespace rdl::sim {
+namespace {
+
+struct Link {
+  const char* name;
+  double bits_per_second;
+  Duration round_trip;
+
+  // Long enough for a start, and for several cycles of the window.
+  Duration long_time() const {
+    return 100 * round_trip + Bottleneck{bits_per_second}.time_for(16 * mebibyte);
+  }
+};
+
+constexpr std::array links{Link{"10 Gb/s, 10 us", 1e10, 10us}, Link{"10 Gb/s, 100 us", 1e10, 100us},
+                           Link{"1 Gb/s, 1 ms", 1e9, 1ms}, Link{"1 Gb/s, 10 ms", 1e9, 10ms},
+                           Link{"100 Mb/s, 100 ms", 1e8, 100ms}};
+
+enum class Queue { deep, shallow, marking };
+
+// Senders whose own links are four times as fast as the receiver's.
+class Dumbbell {
+ public:
+  Dumbbell(const Link& link, Queue queue, std::size_t count) : link_(link) {
+    Bottleneck& bottleneck = receiver.downlink = {.bits_per_second = link.bits_per_second};
+    const Duration full = std::max(link.round_trip, bottleneck.time_for(256 * kibibyte));
+    const Duration short_wait = std::max(link.round_trip / 8, bottleneck.time_for(48 * kibibyte));
+    bottleneck.queue = queue == Queue::shallow ? short_wait : full;
+    if (queue == Queue::marking) bottleneck.marks_from = short_wait;
+    constexpr std::array names{", deep queue", ", shallow queue", ", ECN"};
+    set_variant(std::string(link.name) + names.at(static_cast<std::size_t>(queue)));
+
+    // So that the window sets the rate, and not the credit.
+    receiver.machine.socket_buffer = 64 * mebibyte;
+    receiver.delay = link.round_trip / 4;
+    receiver.start();
+    while (senders.size() < count) {
+      Flow& sender = senders.emplace_back(network);
+      sender.delay = link.round_trip / 4;
+      // With exact times, a flow could lock into a phase in which it never meets a full queue.
+      sender.machine.wake_time = bottleneck.time_for(3000);
+      sender.uplink.bits_per_second = 4 * link.bits_per_second;
+      sender.start();
+    }
+  }
+
+  void begin(Flow& sender) { sender.write_to(receiver, 12 * mebibyte); }
+
+  // Each sender's stream bytes in that time, as a share of the link's raw rate. Headers take 5%.
+  std::vector<double> measure(Duration span) {
+    std::vector<double> shares;
+    for (const Flow& sender : senders) {
+      shares.push_back(static_cast<double>(receiver.received_from(sender)));
+    }
+    network.run_for(span);
+    for (std::size_t i = 0; i < senders.size(); ++i) {
+      shares[i] =
+          (static_cast<double>(receiver.received_from(senders[i])) - shares[i]) / carried(span);
+    }
+    return shares;
+  }
+
+  double carried(Duration span) const {
+    return link_.bits_per_second / 8 * std::chrono::duration<double>(span).count();
+  }
+
+  double resent() const {
+    double sent = 0;
+    double again = 0;
+    for (const Flow& sender : senders) {
+      sent += static_cast<double>(sender.engine().statistics().bytes_sent);
+      again += static_cast<double>(sender.engine().statistics().bytes_resent);
+    }
+    return again / sent;
+  }
+
+  Network network{1};
+  Flow receiver{network};
+  std::deque<Flow> senders;
+
+ private:
+  Link link_;
+};
+
+double sum(const std::vector<double>& shares) {
+  return std::accumulate(shares.begin(), shares.end(), 0.0);
+}
+
+double jain_index(const std::vector<double>& shares) {
+  const double squares = std::inner_product(shares.begin(), shares.end(), shares.begin(), 0.0);
+  return sum(shares) * sum(shares) / (static_cast<double>(shares.size()) * squares);
+}
+
+void on_each_path(void (*run)(const Link& link, Queue queue)) {
+  for (const Link& link : links) {
+    for (const Queue queue : {Queue::deep, Queue::shallow, Queue::marking}) run(link, queue);
+  }
+}
+
+double lone_share(Dumbbell& net, const Link& link) {
+  net.begin(net.senders[0]);
+  net.network.run_for(link.long_time() / 4);
+  return sum(net.measure(link.long_time()));
+}
+
+void one_flow() {
+  on_each_path([](const Link& link, Queue queue) {
+    Dumbbell net(link, queue, 1);
+    require_at_least("share of the link", lone_share(net, link), 0.9);
+    require_at_most("share resent, with the start", net.resent(), 0.08);
+  });
+}
+
+void random_loss() {
+  on_each_path([](const Link& link, Queue queue) {
+    Dumbbell net(link, queue, 1);
+    net.network.weather.loss = 0.01;
+    require_at_least("share at 1% loss", lone_share(net, link), 0.8);
+  });
+}
+
+void heavy_random_loss() {
+  for (const Link& link : links) {
+    Dumbbell net(link, Queue::deep, 1);
+    net.network.weather.loss = 0.1;
+    require_at_least("share at 10% loss", lone_share(net, link), 0.65);
+  }
+}
+
+void reordering() {
+  for (const Link& link : links) {
+    Dumbbell net(link, Queue::deep, 1);
+    net.network.weather = {.reordering = 0.05, .reordering_delay = link.round_trip / 2};
+    require_at_least("share with reordering", lone_share(net, link), 0.85);
+  }
+}
+
+// Each finds the link already full.
+void latecomers() {
+  on_each_path([](const Link& link, Queue queue) {
+    Dumbbell net(link, queue, 4);
+    for (Flow& sender : net.senders) {
+      net.begin(sender);
+      net.network.run_for(link.long_time() / 4);
+    }
+    net.network.run_for((queue == Queue::deep ? 5 : 2) * link.long_time());
+    const std::vector<double> shares = net.measure(link.long_time());
+    require_at_least("share of the link", sum(shares), 0.88);
+    require_at_least("Jain's index", jain_index(shares), 0.9);
+
+    for (std::size_t i = 1; i < net.senders.size(); ++i) net.senders[i].kill();
+    net.network.run_for(link.long_time() / 4);
+    require_at_least("share once alone", net.measure(link.long_time() / 2)[0], 0.8);
+  });
+}
+
+// It drops what passes its rate, and delays nothing.
+void a_policer() {
+  for (const Link& link : {links[1], links[3]}) {
+    Dumbbell net(link, Queue::deep, 1);
+    const Bottleneck policer = std::exchange(net.receiver.downlink, {});
+    Time paid_until{};
+    net.network.loses = [&](const Packet& packet) {
+      const Time now = net.network.now();
+      if (packet.to != net.receiver.id()) return false;
+      if (paid_until > now + policer.time_for(128 * kibibyte)) return true;
+      paid_until =
+          std::max(paid_until, now) + policer.time_for(packet.bytes.size() + Network::framing);
+      return false;
+    };
+    set_variant(link.name);
+    require_at_least("share of the link", lone_share(net, link), 0.8);
+    require_at_most("share resent", net.resent(), 0.1);
+  }
+}
+
+void a_thousand_to_one() {
+  for (const Queue queue : {Queue::deep, Queue::shallow, Queue::marking}) {
+    Dumbbell net({"10 Gb/s, 20 us", 1e10, 20us}, queue, 1000);
+    net.receiver.machine.socket_buffer = Machine().socket_buffer;
+    net.receiver.kill();
+    net.receiver.start();
+    for (Flow& sender : net.senders) sender.write_to(net.receiver, 512 * kibibyte);
+    require_at_least("share at the start", sum(net.measure(50ms)), 0.7);
+    net.network.run_for(100ms);
+    const std::vector<double> shares = net.measure(150ms);
+    require_at_least("share of the link", sum(shares), 0.8);
+    require_at_least("Jain's index", jain_index(shares), 0.7);
+    require_at_least("least share, to the mean", std::ranges::min(shares) * 1000 / sum(shares),
+                     0.02);
+    require_at_most("share resent", net.resent(), 0.7);
+  }
+}
+
+// The receiver's processor is the bottleneck, and its socket the queue.
+void sixteen_to_one_socket() {
+  for (const std::size_t buffer : {8 * mebibyte, std::size_t{212992}}) {
+    Dumbbell net({"", 1e11, 10us}, Queue::deep, 16);
+    set_variant("socket buffers of " + std::to_string(buffer));
+    net.receiver.kill();
+    net.receiver.downlink = {};
+    net.receiver.machine = {.socket_buffer = buffer, .read_time = 1us};
+    net.receiver.start();
+    for (Flow& sender : net.senders) sender.write_to(net.receiver, mebibyte);
+    const std::vector<double> first = net.measure(50ms);
+    net.receiver.pause(200ms);
+    net.network.run_for(200ms);
+    require_at_least("Jain's index", jain_index(first), 0.95);
+    require_at_least("and after a pause", jain_index(net.measure(50ms)), 0.95);
+    require_at_most("share resent", net.resent(), 0.01);
+  }
+}
+
+// Time that datagrams spend in a host is no queue, so random loss still cuts nothing.
+void descheduled_hosts() {
+  for (const bool asleep : {false, true}) {
+    for (const double loss : {0.0, 0.01, 0.1}) {
+      const Link link = links[0];
+      Dumbbell net(link, Queue::deep, 1);
+      set_variant(std::string(asleep ? "sleeping" : "polling") + " hosts, loss " +
+                  std::to_string(loss));
+      net.network.weather.loss = loss;
+      net.begin(net.senders[0]);
+      double share = 0;
+      constexpr int turns = 60;
+      for (int turn = 0; turn < turns; ++turn) {
+        const Duration pause = net.network.random.below(4ms);
+        (turn % 3 == 0 ? net.senders[0] : net.receiver).pause(pause, asleep);
+        net.network.run_for(pause);
+        share += sum(net.measure(1ms)) / turns;
+      }
+      require_at_least("share while both run", share, 0.8 - 2 * loss);
+    }
+  }
+}
+
+// The time that a host takes to wake looks like a queue.
+void slowly_waking_hosts() {
+  for (const double loss : {0.0, 0.01, 0.1}) {
+    const Link link = links[0];
+    Dumbbell net(link, Queue::deep, 1);
+    set_variant("loss " + std::to_string(loss));
+    net.network.weather.loss = loss;
+    net.begin(net.senders[0]);
+    net.network.run_for(1ms);
+    net.receiver.machine.wake_time = net.senders[0].machine.wake_time = 100us;
+    net.network.run_for(20ms);
+    require_at_least("share of the link", sum(net.measure(50ms)), 0.8 - 2 * loss);
+  }
+}
+
+constexpr std::array scenarios{Scenario{"congestion.one_flow", one_flow},
+                               Scenario{"congestion.random_loss", random_loss},
+                               Scenario{"congestion.heavy_random_loss", heavy_random_loss},
+                               Scenario{"congestion.reordering", reordering},
+                               Scenario{"congestion.latecomers", latecomers},
+                               Scenario{"congestion.a_policer", a_policer},
+                               Scenario{"congestion.a_thousand_to_one", a_thousand_to_one},
+                               Scenario{"congestion.sixteen_to_one_socket", sixteen_to_one_socket},
+                               Scenario{"congestion.descheduled_hosts", descheduled_hosts},
+                               Scenario{"congestion.slowly_waking_hosts", slowly_waking_hosts}};
+
+}  // namespace
+
+std::span<const Scenario> congestion_scenarios() { return scenarios; }
+
+}  // namespace rdl::sim
