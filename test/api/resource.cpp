@@ -135,7 +135,9 @@ API_CASE(resource, opening_and_closing_leaks_nothing) {
   expect_at_most(growth.bytes(), 64 * kibibyte);
 }
 
-API_CASE_NEEDING(own_process | socket_link, resource, each_descriptor_in_turn_is_missing) {
+// UBSan opens a pipe to check a virtual call, and reports the call when it cannot.
+API_CASE_NEEDING(own_process | socket_link | no_sanitizer, resource,
+                 each_descriptor_in_turn_is_missing) {
   Everything everything;
   everything.remember_usage();
   rlimit original{};

@@ -10,7 +10,7 @@ enum Needs : unsigned {
   own_process = 1U << 3U,                     // It forks, or changes the process for good.
   own_network = 1U << 4U | own_process | ip,  // A new namespace, with only a loopback interface.
   fresh_library = 1U << 5U | own_process,     // libfabric has not yet read its variables.
-  no_sanitizer = 1U << 6U,                    // It measures resident memory, or replaces malloc.
+  no_sanitizer = 1U << 6U,                    // It measures memory, or denies what they need.
 };
 
 // Defining one registers it.

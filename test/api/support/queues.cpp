@@ -18,9 +18,11 @@ T take_oldest(std::deque<T>& queue, Where where) {
   return oldest;
 }
 
-Buffer error_data_of(const auto& error) {
-  const auto* start = static_cast<const std::uint8_t*>(error.err_data);
-  return {start, start + error.err_data_size};
+// Before API 1.5 the data stays in the provider's buffer, and its size is not told.
+Buffer error_data_of(const auto& error, Bytes room) {
+  if (error.err_data != room.data()) return {};
+  expect_at_most(error.err_data_size, room.size());
+  return {room.data(), room.data() + error.err_data_size};
 }
 
 void expect_error(int actual, const std::string& message, int expected, Where where) {
@@ -54,7 +56,7 @@ void Queue::read_error() {
   Entry entry{{error.op_context, error.flags, error.len, error.buf, error.data, error.tag}};
   entry.error = error.err;
   entry.overflow = error.olen;
-  entry.error_data = error_data_of(error);
+  entry.error_data = error_data_of(error, data);
   std::array<char, message_room> text{};
   entry.message = fi_cq_strerror(cq, error.prov_errno, error.err_data, text.data(), text.size());
   entries.push_back(std::move(entry));
@@ -135,7 +137,7 @@ void EventQueue::read_error() {
   std::array<char, message_room> text{};
   events.push_back({
       .fid = error.fid,
-      .data = error_data_of(error),
+      .data = error_data_of(error, data),
       .context = error.context,
       .number = error.data,
       .error = error.err,
