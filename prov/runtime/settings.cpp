@@ -93,12 +93,12 @@ std::string read_start_of(const std::string& path, std::size_t most, const std::
   return content;
 }
 
-// Editors add these unasked. All line ends go, since a random key may itself end in one and must
-// still mean the same after another was added.
+// Editors and terminals add these unasked. All final white space goes, since a random key may
+// itself end in some and must still mean the same after more was added.
 std::string_view without_editor_marks(std::string_view content) {
   constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   if (content.starts_with(byte_order_mark)) content.remove_prefix(byte_order_mark.size());
-  return content.substr(0, content.find_last_not_of("\r\n") + 1);
+  return content.substr(0, content.find_last_not_of(" \t\r\n") + 1);
 }
 
 // Far too regular for a random key: a byte order mark, and a zero in each of seven characters.
@@ -136,7 +136,7 @@ void load_key(Settings& into) {
   };
   if (key.size() > longest_key || content.size() == most_read) refuse("too long");
   if (is_utf16(key)) refuse("UTF-16 text, which is another key than the same text in UTF-8");
-  if (trim(key).empty()) refuse("empty");
+  if (key.empty()) refuse("empty");
   if (key.size() < shortest_key) refuse("too short, at " + std::to_string(key.size()) + " bytes");
   const Bytes bytes = std::as_bytes(std::span(key));
   into.key.assign(bytes.begin(), bytes.end());

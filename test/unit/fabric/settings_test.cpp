@@ -107,8 +107,8 @@ void a_refusal_names_variable_value_and_what_is_accepted(void**) {
 }
 
 void a_key_survives_editors(void**) {
-  const std::string key("0123\0 \n789abcde ", 16);
-  for (const char* end : {"", "\n", "\r\n", "\n\n"}) {
+  const std::string key(" 123\0 \n789abcdef", 16);
+  for (const char* end : {"", "\n", "\r\n", "\n\n", " \n", "\t\r\n  \r\n"}) {
     assert_true(key_at(KeyFile(key + end).path()) == key);
     assert_true(key_at(KeyFile("\xef\xbb\xbf" + key + end).path()) == key);
   }
