@@ -24,7 +24,7 @@ constexpr unsigned seconds_until_hung = 280;
 
 std::string replay_hint;
 std::string current_variant;
-std::optional<std::pair<const char*, std::source_location>> first_miss;
+std::optional<std::pair<const char*, Place>> first_miss;
 
 void print_hint() {
   [[maybe_unused]] const auto written =
@@ -37,7 +37,7 @@ void on_fatal_signal(int number) {
   std::raise(number);
 }
 
-void miss(const char* figure, std::source_location place) {
+void miss(const char* figure, Place place) {
   std::printf("  ^ MISSED\n");
   if (!first_miss) first_miss = {figure, place};
 }
@@ -72,20 +72,20 @@ void set_variant(const std::string& variant) {
   if (tracing) std::printf("variant: %s\n", variant.c_str());
 }
 
-void fail(const char* claim, std::source_location place) {
+void fail(const char* claim, Place place) {
   std::fflush(stdout);
-  std::fprintf(stderr, "%s:%u: does not hold: %s\n", place.file_name(), place.line(), claim);
+  std::fprintf(stderr, "%s:%u: does not hold: %s\n", place.file, place.line, claim);
   if (!current_variant.empty()) std::fprintf(stderr, "variant: %s\n", current_variant.c_str());
   print_hint();
   std::_Exit(1);
 }
 
-void require_at_least(const char* figure, double value, double least, std::source_location place) {
+void require_at_least(const char* figure, double value, double least, Place place) {
   print_figure(figure, value, "at least", least);
   if (!(value >= least)) miss(figure, place);
 }
 
-void require_at_most(const char* figure, double value, double most, std::source_location place) {
+void require_at_most(const char* figure, double value, double most, Place place) {
   print_figure(figure, value, "at most", most);
   if (!(value <= most)) miss(figure, place);
 }

@@ -31,7 +31,7 @@ class Cluster {
   }
 
   // Runs until all operations have ended.
-  void finish(Duration limit, std::source_location place = std::source_location::current()) {
+  void finish(Duration limit, Place place = Place::current()) {
     require(network.run_until([this] { return books.pending == 0; }, limit),
             "all operations end in time", place);
   }
