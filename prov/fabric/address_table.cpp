@@ -115,7 +115,8 @@ std::optional<AddressTable::Index> AddressTable::insert(Bytes name) {
 bool AddressTable::release(Index index) {
   assert(holds(index));
   Entry& entry = entries_[index];
-  if (entry.references == most_references || --entry.references != 0) return false;
+  if (entry.references != most_references) --entry.references;
+  if (entry.references != 0) return false;
   Link* link = &bucket_of(address_at(index));
   while (*link != index + 1) link = &entries_[*link - 1].next;
   *link = entry.next;

@@ -62,7 +62,7 @@ void Portal::enable() {
   if (transmitter->is_bound()) station->add(*transmitter);
 }
 
-void Portal::cancel(void* context) {
+void Portal::cancel(void* context) const {
   if (!context || (parts_.receiver && parts_.receiver->cancel(context))) return;
   if (parts_.transmitter) parts_.transmitter->cancel(context);
 }

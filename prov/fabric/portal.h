@@ -32,7 +32,7 @@ class Portal : public Object, public StatisticsSource {
 
   // Under the domain's lock.
   void enable();
-  void cancel(void* context);
+  void cancel(void* context) const;
 
   void bind(fid& other, std::uint64_t flags) override;
   int control(int command, void* argument) override;

@@ -98,7 +98,7 @@ API_CASE_NEEDING(fresh_library, errors, a_port_that_is_down_at_opening) {
 }
 
 API_CASE_NEEDING(fresh_library, errors, a_port_that_goes_down_under_traffic) {
-  const Setting timeout("PEER_TIMEOUT", "3s");
+  const Setting timeout("PEER_TIMEOUT", "1s");
   Pair pair;
   pair.expect_quiet();
   const CablePulled pulled;
@@ -117,7 +117,7 @@ API_CASE_NEEDING(fresh_library, errors, a_gid_that_the_port_lacks) {
 
 API_CASE_NEEDING(fresh_library, errors, a_link_local_gid_of_another_network) {
   const Variable index("FI_VERBS_GID_IDX", "0");
-  const Setting timeout("PEER_TIMEOUT", "5s");
+  const Setting timeout("PEER_TIMEOUT", "3s");
   Pair pair;
   Buffer stranger = pair.b.name();
   stranger[15] = 0x77;

@@ -72,21 +72,18 @@ API_CASE(usage, a_source_address_chooses_its_device) {
 }
 
 API_CASE(usage, polling_clears_a_full_queue) {
-  Pair pair({.caps = FI_MSG, .adjust_hints = [](fi_info& hints) { hints.tx_attr->size = 64; }});
-  const Buffer message = payload(2000);
-  for (int round = 0; round < 4; ++round) {
-    Endpoint& from = round % 2 == 0 ? pair.a : pair.b;
-    Endpoint& to = round % 2 == 0 ? pair.b : pair.a;
-    // A send of this level cannot complete before its receive is posted.
-    const With held{.flags = FI_MATCH_COMPLETE};
+  // So that nothing is acknowledged while the queue fills.
+  const Setting unaided("HELPER_THREAD", "no");
+  Pair pair({.caps = FI_MSG});
+  const Buffer message = payload(100);
+  for (const auto& [from, to] : {std::pair{&pair.a, &pair.b}, std::pair{&pair.b, &pair.a}}) {
     std::size_t sent = 0;
-    for (; from.try_send(message, held) == 0; ++sent) expect_at_most(sent, 100'000);
-    expect_eq(from.try_send(message, held), -FI_EAGAIN);
+    for (; from->try_send(message) == 0; ++sent) expect_at_most(sent, 100'000);
+    expect_eq(from->try_send(message), -FI_EAGAIN);
 
-    for (std::size_t i = 0; i < sent; ++i) to.expect_message(message);
-    from.send(message);
-    to.expect_message(message);
-    from.tx.drain(sent + 1);
+    from->send(message);
+    for (std::size_t i = 0; i <= sent; ++i) to->expect_message(message);
+    from->tx.drain(sent + 1);
   }
 }
 
