@@ -28,15 +28,19 @@ std::size_t scaled(std::size_t bytes, double factor) {
 
 // BBR takes little notice of loss, and keeps a short queue overflowing. A flow that gave way at
 // each loss would be left with nothing. Short round trips are spared, where many flows may meet.
-std::size_t held_ground(Duration round_trip) {
-  return scaled(16 * packet, std::min(std::chrono::duration<double>(round_trip) / 2ms, 1.0));
+std::size_t held_ground(const RoundTrip& round_trip) {
+  return scaled(16 * packet,
+                std::min(std::chrono::duration<double>(round_trip.smoothed()) / 1ms, 1.0));
 }
 
-// About as much as Reno's for the windows that Reno can keep up. It rises more slowly than the
-// window does, so that shares converge. A crowd's steps add up, so each takes a smaller one.
-std::size_t increase_for(std::size_t window, std::size_t crowding) {
+// It rises more slowly than the window does, so that shares converge. On a short round trip it is
+// about as bold as Reno. A crowd's steps add up, so each takes a smaller one.
+std::size_t increase_for(std::size_t window, std::size_t crowding, const RoundTrip& round_trip) {
+  const bool modest =
+      round_trip.least() < 4ms && crowding == 1 && window >= held_ground(round_trip);
+  const double divisor = modest ? 10 : 5;
   const double root = std::sqrt(std::max(static_cast<double>(window) / packet, 1.0));
-  return 1 + std::min(scaled(packet, root / 5) / (5 * crowding - 4), window / 5);
+  return 1 + std::min(scaled(packet, root / divisor) / (5 * crowding - 4), window / 5);
 }
 
 }  // namespace
@@ -51,56 +55,61 @@ Congestion::Congestion(std::size_t remembered, const RoundTrip& round_trip)
 Duration Congestion::noise(Duration least) const { return 5us + 4 * jitter_ + least / 64; }
 
 void Congestion::end_round(const PathSignal& signal, const RoundTrip& round_trip) {
-  const Duration least = round_trip.least();
   if (round_.delay != Duration::max()) queue_ = round_.delay;
   // A crowd can keep a queue so full that none of them ever sees it shorter.
   const bool crowded = signal.crowding > 1;
-  const bool queued = crowded || queue_ > noise(least);
-  // Its credit then limits the flight, and a cut of a far larger window would change nothing.
+  const bool queued = crowded || queue_ > noise(round_trip.least());
+  // Its credit limits the flight, and a cut of a far larger window would change nothing.
   if (crowded && round_.lost > 0) window_ = std::min(window_, std::max(round_.peak, packet));
   calm_rounds_ = queued || round_.marked ? 0 : std::min(calm_rounds_ + 1, rounds_to_forget);
   congested_ &= calm_rounds_ < rounds_to_forget;
 
   const std::size_t before = window_;
   if (!round_.follows_cut) {
-    if (round_.peak >= std::min(least_flight_to_blame, window_ / 2))
-      heed_signs(signal, queued, least);
+    if (round_.peak >= std::min(least_flight_to_blame, window_ / 2)) {
+      heed_signs(signal, queued, round_trip);
+    }
     // A window that is not used proves nothing about a larger one.
     const bool used = 2 * round_.peak >= window_ && round_.delivered > 0;
-    if (used && window_ == before && !judge_.on_trial()) grow(signal.crowding, least);
+    if (used && window_ == before && !judge_.on_trial()) grow(signal.crowding, round_trip);
   }
   if (round_trip.measured()) set_pace(round_trip);
   round_ = {.end = signal.last_sent, .follows_cut = window_ < before};
 }
 
-void Congestion::heed_signs(const PathSignal& signal, bool queued, Duration least) {
-  const std::size_t before = window_;
+void Congestion::heed_signs(const PathSignal& signal, bool queued, const RoundTrip& round_trip) {
+  const bool crowded = signal.crowding > 1;
+  std::size_t next = window_;
   if (judge_.convicts(round_.delivered, round_.lost, signal.stride, queued) || round_.marked) {
     // What the round delivered is what the path holds, if the window has overshot that.
     if (starting_ || round_.lost > round_.delivered) {
-      window_ = std::clamp(round_.delivered, window_ / 2, window_);
+      next = std::clamp(round_.delivered, window_ / 2, window_);
     }
-    window_ =
-        scaled(window_, signal.crowding > 1 && round_.lost == 0 ? crowd_cut_factor : cut_factor);
-    if (!round_.marked && !judge_.heavy() && signal.crowding == 1) {
-      window_ = std::max(window_, std::min(before, held_ground(least + queue_)));
-    }
+    next = scaled(next, crowded && round_.lost == 0 ? crowd_cut_factor : cut_factor);
     judge_.start_over();
   } else {
-    window_ = judge_.review(window_, round_.delivered, round_.lost, signal.stride);
+    next = judge_.review(window_, round_.delivered, round_.lost, signal.stride);
   }
-  if (window_ >= before) return;
-  window_ = std::max(window_, least_window);
-  before_cut_ = round_.marked ? 0 : before;
+  if (next >= window_) {
+    // The trial's cuts were needless.
+    if (next > window_) regained_ = 0;
+    window_ = next;
+    return;
+  }
+  const bool gives_way = round_.marked || crowded || judge_.heavy();
+  const std::size_t floor = gives_way ? 0 : std::min(window_, held_ground(round_trip));
+  before_cut_ = round_.marked ? 0 : window_;
+  window_ = std::max({next, floor, least_window});
   regained_ = window_ + window_ / 3;
   starting_ = false;
   congested_ = true;
   calm_rounds_ = 0;
 }
 
-void Congestion::grow(std::size_t crowding, Duration least) {
+void Congestion::grow(std::size_t crowding, const RoundTrip& round_trip) {
+  const Duration least = round_trip.least();
   starting_ &= queue_ < noise(least) + std::max<Duration>(least / 8, 20us);
-  const std::size_t steady = increase_for(window_, crowding);
+  const std::size_t steady = increase_for(window_, crowding, round_trip);
   // Until a cut is made up, all flows must grow alike, also those that cannot see the queue.
   const bool explores = calm_rounds_ > 0 && (window_ > regained_ || !congested_);
   boldness_ = explores ? std::min(boldness_ + 1, 32U) : 0;
@@ -114,14 +123,13 @@ void Congestion::undo_cut() {
 }
 
 void Congestion::set_pace(const RoundTrip& round_trip) {
-  const Duration latest = round_trip.least() + queue_;
   if (window_ < packet) {
     // Equal gaps would keep a crowd in step, so that its datagrams came in bunches.
     const Duration smoothed = round_trip.smoothed();
     const auto chance = mix(window_, static_cast<std::uint64_t>(smoothed.count())) % 256;
     pacer_.set_rate(window_, smoothed / 2 + smoothed * static_cast<int>(chance) / 256);
-  } else if (congested_ || latest >= paced_from) {
-    pacer_.set_rate(window_ + window_ / 8, latest);
+  } else if (congested_ || round_trip.least() >= paced_from) {
+    pacer_.set_rate(window_ + window_ / 8, round_trip.least() + queue_);
   } else {
     pacer_.stop();
   }

@@ -39,6 +39,7 @@ class Congestion {
   // It may be less than a datagram. The pacer then keeps datagrams several round trips apart.
   std::size_t window() const { return window_; }
   const Pacer& pacer() const { return pacer_; }
+  Pacer& pacer() { return pacer_; }
 
   void on_sent(std::size_t bytes, std::size_t in_flight, Time now) {
     round_.peak = std::max(round_.peak, in_flight);
@@ -71,8 +72,8 @@ class Congestion {
 
   Duration noise(Duration least) const;
   void end_round(const PathSignal& signal, const RoundTrip& round_trip);
-  void heed_signs(const PathSignal& signal, bool queued, Duration least);
-  void grow(std::size_t crowding, Duration least);
+  void heed_signs(const PathSignal& signal, bool queued, const RoundTrip& round_trip);
+  void grow(std::size_t crowding, const RoundTrip& round_trip);
   void undo_cut();
   void set_pace(const RoundTrip& round_trip);
 

@@ -10,7 +10,7 @@ constexpr double always_tolerated = 0.03;
 // flow that has never seen it shorter takes it for the path.
 constexpr double heavy_from = 0.28;
 constexpr double heavy_until = 0.12;
-constexpr std::size_t recent_datagrams = 32;
+constexpr std::size_t recent_datagrams = 96;
 // Among many flows, one light cut changes too little to show.
 constexpr unsigned cuts_per_trial = 3;
 // A verdict needs one or the other.

@@ -14,7 +14,7 @@ class Pacer {
   void set_rate(std::size_t bytes, Duration period) {
     nanoseconds_per_byte_ = static_cast<double>(period.count()) / static_cast<double>(bytes);
     quantum_ = bytes / static_cast<std::size_t>(std::max<Duration::rep>(period / quantum_time, 16));
-    slack_ = std::min(period / 8, most_slack);
+    period_ = period;
   }
 
   void stop() { *this = {}; }
@@ -23,20 +23,29 @@ class Pacer {
   std::size_t quantum() const { return quantum_; }
   Time release_time() const { return release_; }
 
+  // Only the pacer keeps datagrams waiting. If the host then comes back late, it may catch up.
+  void on_held_back() { held_back_ = true; }
+
   void on_sent(std::size_t bytes, Time now) {
     if (nanoseconds_per_byte_ == 0) return;
     const double cost = static_cast<double>(bytes) * nanoseconds_per_byte_;
-    release_ = std::max(release_, now - slack_) + Duration(static_cast<Duration::rep>(cost));
+    const Duration slack = std::min(held_back_ ? period_ : period_ / 8, most_slack);
+    release_ = std::max(release_, now - slack) +
+               std::min(Duration(static_cast<Duration::rep>(cost)), longest_gap);
+    held_back_ &= release_ <= now;
   }
 
  private:
   static constexpr Duration quantum_time = 100us;
   // A late timer is made up for, up to a tick of the helper thread.
   static constexpr Duration most_slack = 1ms;
+  // One round trip that took in a host's long pause must not stall the stream for many more.
+  static constexpr Duration longest_gap = 500ms;
 
   double nanoseconds_per_byte_ = 0;
   std::size_t quantum_ = std::numeric_limits<std::size_t>::max();
-  Duration slack_{};
+  Duration period_{};
+  bool held_back_ = false;
   Time release_{};
 };
 

@@ -28,9 +28,8 @@ std::size_t Outbound::stride() const {
 }
 
 // Zero while waiting would let a larger batch go in one call.
-std::size_t Outbound::allowance(std::size_t stride, std::size_t batch_size) const {
-  const Pacer& pacer = congestion_.pacer();
-  if (environment_.now < pacer.release_time()) return 0;
+std::size_t Outbound::allowance(std::size_t stride, std::size_t batch_size) {
+  Pacer& pacer = congestion_.pacer();
   batch_size = std::min(batch_size, std::max(pacer.quantum(), 2 * stride));
   const std::size_t limit = flight_limit();
   const std::size_t in_flight = log_.in_flight();
@@ -38,7 +37,9 @@ std::size_t Outbound::allowance(std::size_t stride, std::size_t batch_size) cons
       in_flight == 0 ? std::max(limit, stride) : limit - std::min(limit, in_flight);
   const bool worthwhile = room >= std::min({unsent(), batch_size, limit / 4});
   if (!worthwhile && log_.lost().empty()) return 0;
-  return std::min(room, batch_size);
+  if (environment_.now >= pacer.release_time()) return std::min(room, batch_size);
+  if (room >= stride && limit >= stride) pacer.on_held_back();
+  return 0;
 }
 
 Outbound::Batch Outbound::plan(std::size_t stride, std::size_t most) {

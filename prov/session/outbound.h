@@ -66,7 +66,7 @@ class Outbound {
 
  private:
   std::size_t flight_limit() const;
-  std::size_t allowance(std::size_t stride, std::size_t batch_size) const;
+  std::size_t allowance(std::size_t stride, std::size_t batch_size);
   void learn(const Findings& findings, PathSignal signal);
 
   Environment& environment_;

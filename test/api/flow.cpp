@@ -137,9 +137,9 @@ void check_incast(const char* socket_buffer) {
     receiver.receive(room, {.tag = sender});
     senders[sender].send(message, {.tag = sender});
   };
-  for (std::size_t i = 0; i < senders.size(); ++i) {
-    senders[i].meet(receiver.name());
-    transfer(senders[i], receiver);
+  for (Node& sender : senders) {
+    sender.meet(receiver.name());
+    transfer(sender, receiver);
   }
   for (std::size_t i = 0; i < depth * senders.size(); ++i) start_one(i % senders.size());
   std::vector<std::size_t> shares(senders.size());

@@ -150,8 +150,8 @@ void latecomers() {
       net.begin(sender);
       net.network.run_for(link.long_time() / 4);
     }
-    net.network.run_for((queue == Queue::deep ? 5 : 2) * link.long_time());
-    const std::vector<double> shares = net.measure(link.long_time());
+    net.network.run_for((queue == Queue::deep ? 4 : 2) * link.long_time());
+    const std::vector<double> shares = net.measure(2 * link.long_time());
     require_at_least("share of the link", sum(shares), 0.88);
     require_at_least("Jain's index", jain_index(shares), 0.9);
 
