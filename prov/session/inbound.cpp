@@ -8,7 +8,7 @@ namespace rdl {
 namespace {
 
 // Under steady loss, an acknowledgement for each datagram would cost as much as the data.
-constexpr Duration hole_ack_spacing = 30us;
+constexpr Duration hole_ack_spacing = 50us;
 
 }  // namespace
 
