@@ -133,6 +133,12 @@ void explain_silence(Report& report, const Request& request, const fi_info* prov
   }
   for (const std::string_view layer : split(request.provider, ";")) {
     if (layer.starts_with('^') || find_provider(providers, layer)) continue;
+    if (layer == "verbs") {
+      report.problem("provider", "libfabric lists no verbs provider, as when it can use no device",
+                     "mend what the verbs checks below find; if they find nothing, use a libfabric "
+                     "that was built with verbs");
+      return;
+    }
     report.problem("provider", "this libfabric has no provider named " + std::string(layer),
                    "use another libfabric, or one of " + join(known));
     return;
