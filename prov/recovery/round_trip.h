@@ -25,9 +25,12 @@ class RoundTrip {
     least_ = std::min(least_, elapsed);
     const Duration floor = std::min(least_, least_before_);
     const Duration sample = std::max(elapsed - held, floor);
-    if (measured()) {
-      variation_ += (std::chrono::abs(smoothed_ - sample) - variation_) / 4;
-      smoothed_ += (sample - smoothed_) / 8;
+    // A host that was stopped in its sleep cannot tell for how long, and the sample then holds
+    // that pause. So an estimate rises only in steps, and starts over if it proves far too long.
+    if (measured() && smoothed_ < outlier(sample)) {
+      const Duration step = std::min(sample, outlier(smoothed_));
+      variation_ += (std::chrono::abs(smoothed_ - step) - variation_) / 4;
+      smoothed_ += (step - smoothed_) / 8;
     } else {
       smoothed_ = std::max(elapsed - held, 1us + 0ns);
       variation_ = smoothed_ / 2;
@@ -36,9 +39,14 @@ class RoundTrip {
   }
 
   // Silence for this long calls for a probe.
-  Duration probe_period() const { return smoothed() + 4 * variation_ + answer_allowance; }
+  Duration probe_period() const {
+    return std::min(smoothed() + 4 * variation_ + answer_allowance, longest_period);
+  }
 
  private:
+  static Duration outlier(Duration usual) { return 8 * usual + 5ms; }
+
+  static constexpr Duration longest_period = 500ms;
   static constexpr Duration first_guess = 500us;
   // The peer's acknowledgement delay, and as much again for its polling.
   static constexpr Duration answer_allowance = 100us;

@@ -11,6 +11,7 @@ constexpr Duration handshake_period = 1ms;
 // Enough records to fill any batch, and few enough that a later small one does not wait long.
 constexpr std::size_t stream_lead = 64 * kibibyte;
 // Later probes are empty: they pass a path that has shrunk, and add nothing to the flight.
+// So are those for which a short time-out leaves no later one.
 constexpr unsigned probes_with_bytes = 2;
 // After this long a silence, the peer may be one that has never heard of the session.
 constexpr Duration query_after = 400us;
@@ -97,7 +98,9 @@ Status Session::serve_open() {
     send_handshake(HandshakeType::query);
   } else if (waiting && prober.deadline(period) <= environment_.settled) {
     if (probe(period) != Status::ok) return Status::timed_out;
-    active.send_probe(prober.unanswered() <= probes_with_bytes);
+    const Duration limit = environment_.config.peer_timeout;
+    const bool hurries = limit > Duration::zero() && prober.silence() > limit / 4;
+    active.send_probe(prober.unanswered() <= probes_with_bytes && !hurries);
     if (prober.unanswered() > 1 && prober.silence() >= query_after) {
       send_handshake(HandshakeType::query);
     }

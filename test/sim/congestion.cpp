@@ -51,11 +51,12 @@ class Dumbbell {
     }
   }
 
-  void begin(Flow& sender) { sender.write_to(receiver, 12 * mebibyte); }
+  void begin(Flow& sender) const { sender.write_to(receiver, 12 * mebibyte); }
 
   // Each sender's stream bytes in that time, as a share of the link's raw rate. Headers take 5%.
   std::vector<double> measure(Duration span) {
     std::vector<double> shares;
+    shares.reserve(senders.size());
     for (const Flow& sender : senders) {
       shares.push_back(static_cast<double>(receiver.received_from(sender)));
     }

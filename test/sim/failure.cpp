@@ -147,6 +147,22 @@ void a_stopped_process_blames_no_peer() {
   require(pair.books.errors == 0, "nothing fails");
 }
 
+// The round trip that it then measures holds the whole pause.
+void a_peer_is_stopped_in_its_sleep() {
+  Pair pair(1);
+  pair.start();
+  pair.a.post(pair.b, {});
+  pair.finish(1ms);
+  pair.b.pause(1min, true);
+  pair.a.post(pair.b, {});
+  pair.finish(1min + 1s);
+  bool first = true;
+  pair.network.loses = [&](const Packet&) { return std::exchange(first, false); };
+  pair.a.post(pair.b, {});
+  pair.finish(20ms);
+  require(pair.books.errors == 0, "nothing fails");
+}
+
 void the_path_shrinks() {
   for (const bool icmp : {true, false}) {
     for (const std::size_t largest : {4000U, 1252U, 548U}) {
@@ -234,6 +250,7 @@ constexpr std::array scenarios{
     Scenario{"failure.a_dead_peer_delays_no_other", a_dead_peer_delays_no_other},
     Scenario{"failure.the_link_is_down_for_90_seconds", the_link_is_down_for_90_seconds},
     Scenario{"failure.a_stopped_process_blames_no_peer", a_stopped_process_blames_no_peer},
+    Scenario{"failure.a_peer_is_stopped_in_its_sleep", a_peer_is_stopped_in_its_sleep},
     Scenario{"failure.the_path_shrinks", the_path_shrinks},
     Scenario{"failure.a_whole_session_is_replayed", a_whole_session_is_replayed},
     Scenario{"failure.the_receiver_posts_nothing", the_receiver_posts_nothing}};

@@ -73,6 +73,16 @@ void time_in_the_hosts_is_no_queue_delay(void**) {
   assert_true(round_trip.add_sample(400us, 50us, start) == 250us);
 }
 
+void a_pause_that_a_host_did_not_notice_is_soon_forgotten(void**) {
+  RoundTrip round_trip;
+  round_trip.add_sample(10s, {}, start);
+  assert_true(round_trip.probe_period() == 500ms);
+  round_trip.add_sample(100us, {}, start);
+  assert_true(round_trip.smoothed() == 100us);
+  round_trip.add_sample(10s, {}, start);
+  assert_true(round_trip.probe_period() < 10ms);
+}
+
 std::size_t search(PathSize& size, std::size_t carried) {
   for (Time now = start; now < start + 1s; now += 1ms) {
     const std::optional<std::size_t> probe = size.take_probe(now, 100us);
@@ -224,6 +234,7 @@ Cases recovery_cases() {
           cmocka_unit_test(one_later_datagram_proves_it_after_the_reordering_window),
           cmocka_unit_test(a_needless_resend_widens_the_window),
           cmocka_unit_test(time_in_the_hosts_is_no_queue_delay),
+          cmocka_unit_test(a_pause_that_a_host_did_not_notice_is_soon_forgotten),
           cmocka_unit_test(the_search_finds_the_largest_size),
           cmocka_unit_test(a_black_hole_shrinks_datagrams_and_random_loss_does_not),
           cmocka_unit_test(a_black_hole_is_found_by_datagrams_that_are_not_full),
