@@ -10,6 +10,7 @@ namespace rdl {
 using Bytes = std::span<const std::byte>;
 using MutableBytes = std::span<std::byte>;
 
+constexpr std::size_t cache_line = 64;
 constexpr std::size_t kibibyte = 1024;
 constexpr std::size_t mebibyte = 1024 * kibibyte;
 

@@ -1,6 +1,7 @@
 librdl_core_a_SOURCES += \
 	prov/base/address.h \
 	prov/base/buffer.h \
+	prov/base/bulk_copy.cpp \
 	prov/base/bulk_copy.h \
 	prov/base/bytes.h \
 	prov/base/datagram.h \

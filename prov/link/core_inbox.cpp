@@ -10,7 +10,6 @@ namespace rdl {
 namespace {
 
 constexpr std::size_t largest_ib_mtu = 4096;
-constexpr std::size_t cache_line = 64;
 
 std::size_t prefix_of(const fi_info& info) {
   return (info.rx_attr->mode & FI_MSG_PREFIX) ? info.ep_attr->msg_prefix_size : 0;

@@ -100,10 +100,26 @@ void segments_scatter_and_drop_the_excess(void**) {
   assert_bytes(gathered, "a1a2a3");
 }
 
+void a_bulk_copy_writes_its_bytes_and_no_others(void**) {
+  std::array<std::byte, 400> source{};
+  for (std::size_t i = 0; i < source.size(); ++i) source[i] = static_cast<std::byte>(i % 255 + 1);
+  for (std::size_t size = 0; size <= 5 * cache_line; ++size) {
+    for (std::size_t skew = 0; skew < cache_line; skew += 7) {
+      std::array<std::byte, 400> copied{};
+      std::array<std::byte, 400> expected{};
+      const Bytes part = Bytes(source).subspan(size % 13, size);
+      copy_part<ColdSide::destination>(&copied[skew], part, mebibyte);
+      copy_bytes(&expected[skew], part);
+      assert_true(copied == expected);
+    }
+  }
+}
+
 }  // namespace
 
 Cases base_cases() {
-  return {cmocka_unit_test(a_range_set_agrees_with_a_bitmap),
+  return {cmocka_unit_test(a_bulk_copy_writes_its_bytes_and_no_others),
+          cmocka_unit_test(a_range_set_agrees_with_a_bitmap),
           cmocka_unit_test(timers_fire_in_order_at_their_earliest_time),
           cmocka_unit_test(equal_hashes_keep_their_order_as_an_index_grows),
           cmocka_unit_test(a_ring_keeps_its_order_when_it_grows_while_wrapped),
