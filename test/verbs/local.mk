@@ -19,7 +19,7 @@ test_verbs_verbs_test_SOURCES = \
 test_verbs_verbs_test_LDADD = test/api/libsupport.a $(FABRIC_LIBS) $(CMOCKA_LIBS)
 test_verbs_verbs_test_LDFLAGS = -rdynamic
 
-# STEPS may hold globs that choose among the steps: STEPS='*' adds MPI and longer runs in the guest.
+# STEPS may hold globs that choose among the steps: STEPS='*' adds longer runs in the guest.
 # FABTESTS may hold one or more prefixes of fabtests.
 check-verbs: plugin/librdl-fi.so test/api/api-test test/verbs/link-test test/verbs/verbs-test \
 		$(mpi_test_programs)
