@@ -116,6 +116,14 @@ void one_flow() {
     Dumbbell net(link, queue, 1);
     require_at_least("share of the link", lone_share(net, link), 0.9);
     require_at_most("share resent, with the start", net.resent(), 0.08);
+    if (queue != Queue::marking) return;
+    const Bottleneck before = net.receiver.downlink;
+    net.network.run_for(link.long_time() / 2);
+    const Bottleneck& after = net.receiver.downlink;
+    const std::chrono::duration<double> waited = after.waited - before.waited;
+    require_at_most("mean queue, to the marks' start",
+                    waited / after.marks_from / static_cast<double>(after.passed - before.passed),
+                    1);
   });
 }
 

@@ -132,6 +132,22 @@ void the_receiver_exits_at_ten_percent_loss() {
   }
 }
 
+// The peer fails what the close does not acknowledge, so that must not be taken in afterwards.
+void a_send_crosses_a_close() {
+  Pair pair(1);
+  pair.start();
+  pair.a.post(pair.b, {});
+  pair.finish(1ms);
+  const auto taken = [&] { return pair.b.engine().statistics().bytes_received; };
+  const std::uint64_t before = taken();
+  pair.b.close();
+  const Entry* send = pair.a.post(pair.b, {});
+  pair.finish(1ms);
+  pair.network.run_for(5us);
+  require(send->status == Status::peer_closed, "the send fails");
+  require(pair.b.running() && taken() == before, "a close's acknowledgement is final");
+}
+
 void closing_on_a_silent_peer() {
   for (const bool owes : {false, true}) {
     Pair pair(1);
@@ -155,6 +171,7 @@ constexpr std::array scenarios{
     Scenario{"lifecycle.connecting_and_shutting_down", connecting_and_shutting_down},
     Scenario{"lifecycle.the_receiver_exits_at_ten_percent_loss",
              the_receiver_exits_at_ten_percent_loss},
+    Scenario{"lifecycle.a_send_crosses_a_close", a_send_crosses_a_close},
     Scenario{"lifecycle.closing_on_a_silent_peer", closing_on_a_silent_peer}};
 
 }  // namespace
