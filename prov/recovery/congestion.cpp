@@ -29,7 +29,7 @@ std::size_t scaled(std::size_t bytes, double factor) {
 // BBR takes little notice of loss, and keeps a short queue overflowing. A flow that gave way at
 // each loss would be left with nothing. Short round trips are spared, where many flows may meet.
 std::size_t held_ground(const RoundTrip& round_trip) {
-  return scaled(16 * packet,
+  return scaled(20 * packet,
                 std::min(std::chrono::duration<double>(round_trip.smoothed()) / 1ms, 1.0));
 }
 
