@@ -47,6 +47,8 @@ Posted Peer::post(const Request& request) {
   const Posted posted = outbox.add(request, verifies || outbox.holds_back());
   if (posted != Posted::accepted) return posted;
   stale_ = false;
+  // A report of loss cannot speak for sends that come after it.
+  loss_reported_ = false;
   if (verifies) verify();
   return posted;
 }

@@ -39,7 +39,8 @@ class Terminal {
   virtual bool has_room_for_remote_data(std::uint8_t context) noexcept = 0;
   virtual void on_remote_access(const RemoteAccess& access) noexcept = 0;
 
-  // Sends that were already reported complete may not have arrived. Once per failed session.
+  // Sends that were already reported complete may not have arrived. Once for all that were posted
+  // before it.
   virtual void on_sends_lost(const Address& peer, Status cause) noexcept = 0;
 
   // Whether the peer is in the address vector.

@@ -90,6 +90,29 @@ void a_peer_is_killed_while_it_owes_a_receive() {
   require_all_from_a(pair, Status::peer_restarted);
 }
 
+// The closing peer refuses a message, which gives a first report. Its close is then lost.
+void a_send_is_lost_after_a_report_of_loss() {
+  Pair pair(1);
+  pair.b.config.unexpected_limit = 0;
+  pair.b.receives_everything = false;
+  pair.start();
+  const Order order{.size = 1000, .level = Level::buffer_free};
+  pair.a.post(pair.b, order);
+  pair.network.run_for(1ms);
+  pair.network.loses = [](const Packet& packet) {
+    const auto header = Header::decode(packet.bytes);
+    return header && header->type == DatagramType::close;
+  };
+  // What it owes keeps its stream open for the refusal.
+  pair.b.post(pair.a, order);
+  pair.b.close();
+  pair.await_end(pair.b, 1s);
+  require(pair.a.losses_reported == 1, "the refusal is reported");
+  pair.a.post(pair.b, order);
+  pair.network.run_for(1s);
+  require(pair.a.losses_reported == 2, "so is the later loss");
+}
+
 void no_time_out_means_never() {
   Pair pair(1);
   pair.a.config.transport.peer_timeout = pair.b.config.transport.peer_timeout = {};
@@ -246,6 +269,8 @@ constexpr std::array scenarios{
     Scenario{"failure.a_peer_is_killed", a_peer_is_killed},
     Scenario{"failure.a_peer_is_killed_while_it_owes_a_receive",
              a_peer_is_killed_while_it_owes_a_receive},
+    Scenario{"failure.a_send_is_lost_after_a_report_of_loss",
+             a_send_is_lost_after_a_report_of_loss},
     Scenario{"failure.no_time_out_means_never", no_time_out_means_never},
     Scenario{"failure.a_dead_peer_delays_no_other", a_dead_peer_delays_no_other},
     Scenario{"failure.the_link_is_down_for_90_seconds", the_link_is_down_for_90_seconds},
