@@ -43,6 +43,7 @@ class FlightLog {
 
   Offset acked() const { return acked_; }
   std::size_t in_flight() const { return in_flight_; }
+  bool has_holes() const { return !selective_.empty(); }
   const RangeSet& lost() const { return lost_; }
 
   void on_sent(const Run& run);

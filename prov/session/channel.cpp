@@ -94,8 +94,7 @@ bool Channel::send_runs(const Outbound::Batch& batch, MutableBytes staged, std::
 void Channel::send_probe(bool may_resend) {
   ++environment_.statistics.probes_sent;
   const std::size_t stride = std::min(outbound.stride(), 9 * kibibyte);
-  // In a small window they would add to the congestion, and hide the loss that tells of it.
-  may_resend &= outbound.window() >= 2 * Congestion::packet;
+  may_resend &= outbound.suits_probe();
   if (!may_resend || !outbound.awaits_ack() || binding_.path.sent - outbound.acked() > stride) {
     send_ack(Header::ack_now);
     return;

@@ -44,6 +44,9 @@ class Outbound {
   bool awaits_answer() const {
     return awaits_ack() && (log_.in_flight() > 0 || log_.lost().empty());
   }
+  // Whether a probe may carry what is unacknowledged. In a small window that would add to the
+  // congestion. With a part that has arrived, its loss would not show that it was too large.
+  bool suits_probe() const { return window() >= 2 * Congestion::packet && !log_.has_holes(); }
   bool has_bytes_to_send() const { return unsent() > 0 || !log_.lost().empty(); }
   bool wants_room() const { return log_.in_flight() + unsent() > lease_.standing() / 2; }
 
