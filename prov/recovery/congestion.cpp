@@ -71,10 +71,14 @@ void Congestion::end_round(const PathSignal& signal, const RoundTrip& round_trip
     }
     // A window that is not used proves nothing about a larger one.
     const bool used = 2 * round_.peak >= window_ && round_.delivered > 0;
-    if (used && window_ == before && !judge_.on_trial()) grow(signal.crowding, round_trip);
+    // A tiny window would take minutes to carry enough datagrams for a verdict.
+    const bool awaits_verdict = judge_.on_trial() && window_ >= 4 * packet;
+    if (used && window_ == before && !awaits_verdict) grow(signal.crowding, round_trip);
   }
   if (round_trip.measured()) set_pace(round_trip);
-  round_ = {.end = signal.last_sent, .follows_cut = window_ < before};
+  // The echo of an acknowledgement can end a round while all of its bytes are still under way.
+  const std::size_t flying = round_.delivered + round_.lost == 0 ? round_.peak : 0;
+  round_ = {.end = signal.last_sent, .peak = flying, .follows_cut = window_ < before};
 }
 
 void Congestion::heed_signs(const PathSignal& signal, bool queued, const RoundTrip& round_trip) {
