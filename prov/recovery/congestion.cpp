@@ -38,7 +38,9 @@ std::size_t held_ground(const RoundTrip& round_trip) {
 std::size_t increase_for(std::size_t window, std::size_t crowding, const RoundTrip& round_trip) {
   const bool modest =
       round_trip.least() < 4ms && crowding == 1 && window >= held_ground(round_trip);
-  const double divisor = modest ? 10 : 5;
+  // Reno's bursts lose more in a short queue than paced datagrams do.
+  const double modest_divisor = window < 48 * packet && round_trip.smoothed() > 1ms ? 14 : 10;
+  const double divisor = modest ? modest_divisor : 5;
   const double root = std::sqrt(std::max(static_cast<double>(window) / packet, 1.0));
   return 1 + std::min(scaled(packet, root / divisor) / (5 * crowding - 4), window / 5);
 }

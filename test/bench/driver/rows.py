@@ -95,6 +95,8 @@ SPEED = [
     Row("fetch-add", "Fetch-add latency", "us", Cell(FETCH_ADD, "round_trip_us"), at_most(1.2),
         Cell(PING, "round_trip_us"), "an 8 B round trip", beside=("rxd",)),
     bandwidth("incast", "16 senders to one, goodput", INCAST, at_least(1), **RIVALS),
+    bandwidth("incast-small", "The same with 212,992 B socket buffers", INCAST, ours="small",
+              versus="tcp"),
     latency("rxd-latency", "8 B latency", PING, at_most(0.6), versus="rxd"),
     bandwidth("rxd-bandwidth", "1 MiB bandwidth", BULK, at_least(10), versus="rxd"),
     latency("core-latency", "Core udp link, 8 B latency", PING, at_most(0.7), ours="core",
@@ -153,7 +155,7 @@ def share_rows(congestion):
     experiment = Experiment(
         "stream --size 65536 --hosts --beside-tcp",
         f"--bottleneck 200mbit --queue 65536 --tcp {congestion}",
-        seconds=3, rounds=1, verified=False,
+        seconds=3, rounds=3, verified=False,
     )
     title = f"200 Mbit/s link beside a {congestion} flow"
     return [
@@ -171,7 +173,7 @@ def queue_row(kind, title, rival):
 
 SCALE = [
     *incast_rows("incast", "16 senders to one", "rdl", beside=("tcp", "rxd")),
-    *incast_rows("incast-small", "The same with 212,992 B socket buffers", "small"),
+    *incast_rows("incast-small", "16 senders to one, 212,992 B socket buffers", "small"),
     *share_rows("reno"),
     *share_rows("bbr"),
     # ofi_rxd cannot post that many, tcp stalls at that many unexpected, and ofi_rxd needs
