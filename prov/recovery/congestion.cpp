@@ -114,7 +114,9 @@ void Congestion::heed_signs(const PathSignal& signal, bool queued, const RoundTr
 
 void Congestion::grow(std::size_t crowding, const RoundTrip& round_trip) {
   const Duration least = round_trip.least();
-  starting_ &= queue_ < noise(least) + std::max<Duration>(least / 8, 20us);
+  // A delay that goes away again was the hosts' (RFC 9406), so only a cut ends the start for good.
+  const bool never_cut = regained_ == 0 && !congested_;
+  starting_ = never_cut && queue_ < noise(least) + std::max<Duration>(least / 8, 20us);
   const std::size_t steady = increase_for(window_, crowding, round_trip);
   // Until a cut is made up, all flows must grow alike, also those that cannot see the queue.
   const bool explores = calm_rounds_ > 0 && (window_ > regained_ || !congested_);

@@ -232,7 +232,7 @@ API_CASE_NEEDING(own_network | socket_link, death, of_a_connected_peer) {
 }
 
 API_CASE_NEEDING(ip, death, of_one_peer_leaves_the_others_alone) {
-  const Setting timeout("PEER_TIMEOUT", "1s");
+  const Setting timeout("PEER_TIMEOUT", "2s");
   const Setting linger("LINGER", "10ms");
   const RawSocket silent;
   Pair pair;

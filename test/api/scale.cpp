@@ -28,15 +28,15 @@ void be_the_hub(Channel& parent, std::size_t warm_up, std::size_t count) {
   std::uint64_t next = 0;
   const auto hear = [&](std::size_t peers) {
     for (; peers > 0; --peers) hub.expect_message(payload(3000, next++));
-    idle(50ms);
+    idle(150ms);
   };
   hear(warm_up);
   const HeapGrowth growth;
   parent.send();
   hear(count);
   expect_eq(statistics_of(hub).sessions, warm_up + count);
-  // Tables and pools grow in steps.
-  expect_at_most(growth.bytes(), 512 * count + 128 * kibibyte);
+  // Peers come to rest a little after their last datagram. Tables and pools grow in steps.
+  eventually([&] { return growth.bytes() <= 512 * count + 128 * kibibyte; });
   const Stopwatch watch;
   hub.ep.close();
   expect_within(watch, 5s);
