@@ -25,7 +25,6 @@ struct Arrival {
   Route route;
   bool has_route = false;  // Core providers do not say who sent a datagram.
   bool congestion_mark = false;
-  bool after_overflow = false;  // The link has dropped a datagram for want of room, at some time.
 };
 
 // What the network said, through ICMP, about a datagram that this side sent.
@@ -50,8 +49,6 @@ struct LinkLimits {
   // least `least_charge` bytes.
   std::size_t receive_room = 0;
   std::size_t least_charge = 0;
-  // More room that there may be, depending on how the datagrams come.
-  std::size_t doubtful_room = 0;
 };
 
 struct SendOutcome {

@@ -23,14 +23,11 @@ class SocketLink final : public Link {
   }
 
   // The kernel charges a datagram its buffers' size: 2,304 bytes for a full one at MTU 1,500, and
-  // over 800 for an empty one. It also frees up to a quarter of the buffer late. Segments that
-  // stay together may cost no more than their size, if there is room for whole batches.
+  // over 800 for an empty one. It also frees up to a quarter of the buffer late.
   LinkLimits limits() const override {
-    const bool batches = socket_.can_segment() && socket_.receive_buffer() >= 2 * mebibyte;
     return {.largest_datagram = SocketSender::largest_payload,
             .receive_room = socket_.receive_buffer() / 5 * 2,
-            .least_charge = 512,
-            .doubtful_room = batches ? socket_.receive_buffer() / 3 : 0};
+            .least_charge = 512};
   }
 
   Address name_toward(const Address& peer) override {

@@ -33,8 +33,6 @@ void apply(const cmsghdr& control, Arrival& arrival) {
     arrival.congestion_mark = IPTOS_ECN(value_of<std::uint8_t>(control)) == IPTOS_ECN_CE;
   } else if (is(control, IPPROTO_IPV6, IPV6_TCLASS)) {
     arrival.congestion_mark = IPTOS_ECN(value_of<int>(control)) == IPTOS_ECN_CE;
-  } else if (is(control, SOL_SOCKET, SO_RXQ_OVFL)) {
-    arrival.after_overflow = true;
   } else if (is(control, IPPROTO_IP, IP_PKTINFO)) {
     const in_addr local = value_of<in_pktinfo>(control).ipi_spec_dst;
     std::memcpy(&arrival.route.local[12], &local, sizeof local);

@@ -15,7 +15,6 @@ UdpSocket::UdpSocket(const SocketOptions& options)
   const int buffer = static_cast<int>(std::min<std::size_t>(options.buffer_size, INT_MAX / 2));
   set(SOL_SOCKET, SO_RCVBUF, buffer);
   set(SOL_SOCKET, SO_SNDBUF, buffer);
-  set(SOL_SOCKET, SO_RXQ_OVFL, 1);
 
   // An IPv6 socket may carry IPv4 too, so it needs both sets. "Probe" forbids fragments, and leaves
   // the path's MTU to the protocol.

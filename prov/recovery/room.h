@@ -17,11 +17,7 @@ class RoomLender {
   // The period in which a sender was last counted.
   enum class Period : std::uint64_t { none = 0 };
 
-  // The doubtful room is lent too, until the first overflow shows that it is not there.
-  explicit RoomLender(std::size_t room, std::size_t doubtful = 0)
-      : room_(room), doubtful_(doubtful) {}
-
-  void on_overflow() { doubtful_ = 0; }
+  explicit RoomLender(std::size_t room) : room_(room) {}
 
   std::size_t standing_credit() const { return room_ / 32; }
 
@@ -39,7 +35,7 @@ class RoomLender {
   // A lone borrower gets half, which leaves room for others to start.
   std::size_t credit(Period last, Time now) const {
     if (last == Period::none || !is_recent(last, period_at(now))) return standing_credit();
-    return (room_ + doubtful_) / (std::max(borrowers_, borrowers_before_) + 1);
+    return room_ / (std::max(borrowers_, borrowers_before_) + 1);
   }
 
  private:
@@ -51,7 +47,6 @@ class RoomLender {
   }
 
   std::size_t room_;
-  std::size_t doubtful_;
   Period period_ = Period::none;
   std::size_t borrowers_ = 0;
   std::size_t borrowers_before_ = 0;

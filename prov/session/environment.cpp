@@ -9,7 +9,7 @@ Environment::Environment(TransportConfig settings, DatagramSender& sender, Waker
     : config(std::move(settings)),
       link(sender),
       waker(work_listener),
-      room(sender.limits().receive_room, sender.limits().doubtful_room) {
+      room(sender.limits().receive_room) {
   if (!config.key.empty()) key.emplace(config.key);
 }
 

@@ -31,7 +31,6 @@ void Transport::receive(std::span<const Arrival> arrivals) noexcept {
     environment_.lateness.add_sample(now - environment_.last_empty);
   }
   for (const Arrival& arrival : arrivals) {
-    if (arrival.after_overflow) environment_.room.on_overflow();
     MutableBytes rest = arrival.bytes;
     do {
       const std::size_t size =

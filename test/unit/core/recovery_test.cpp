@@ -216,16 +216,6 @@ void room_is_shared_among_borrowers_and_lapses(void**) {
   assert_int_equal(lease.credit(start + room_lease), 100);
 }
 
-void doubtful_room_is_lent_until_an_overflow(void**) {
-  RoomLender lender(3200, 800);
-  RoomLender::Period borrower{};
-  assert_int_equal(lender.standing_credit(), 100);
-  lender.count_borrower(borrower, start);
-  assert_int_equal(lender.credit(borrower, start), 2000);
-  lender.on_overflow();
-  assert_int_equal(lender.credit(borrower, start), 1600);
-}
-
 }  // namespace
 
 Cases recovery_cases() {
@@ -243,7 +233,6 @@ Cases recovery_cases() {
           cmocka_unit_test(loss_cuts_the_window_only_with_a_queue),
           cmocka_unit_test(a_false_loss_undoes_its_cut_but_not_that_of_a_mark),
           cmocka_unit_test(loss_that_cuts_do_not_lower_restores_the_window),
-          cmocka_unit_test(doubtful_room_is_lent_until_an_overflow),
           cmocka_unit_test(room_is_shared_among_borrowers_and_lapses)};
 }
 
