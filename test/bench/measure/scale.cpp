@@ -60,6 +60,12 @@ class Group {
   for (;;) pause();
 }
 
+// A peer is idle only a while after its last message.
+double idle_resident_bytes(Endpoint& endpoint) {
+  for (const double end = seconds_now() + 0.3; seconds_now() < end;) endpoint.poll();
+  return resident_bytes();
+}
+
 // Returns the growth in memory.
 double greet_crowd(const Team& team, Endpoint& endpoint, std::size_t peers) {
   Buffers greetings(group_size, 8);
@@ -72,7 +78,7 @@ double greet_crowd(const Team& team, Endpoint& endpoint, std::size_t peers) {
     for (std::size_t count = 0; count < group_size;) count += endpoint.poll().size();
   }
   while (team.shared().senders_finished < 2) endpoint.poll();
-  return resident_bytes() - before;
+  return idle_resident_bytes(endpoint) - before;
 }
 
 sockaddr_in numbered_address(std::size_t number) {
