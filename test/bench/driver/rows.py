@@ -112,11 +112,11 @@ SPEED = [
             at_most(1), **RIVALS),
     row("netpipe-latency", "NetPIPE on Open MPI, 8 B latency", "us", NETPIPE, "latency_us", **RIVALS),
     bandwidth("netpipe-bandwidth", "NetPIPE on Open MPI, 1 MiB ping-pong", NETPIPE, **RIVALS),
-    row("fabtests-latency", "fi_rdm_tagged_pingpong, 8 B", "us",
+    row("fabtests-latency", "fabtests, 8 B latency", "us",
         fabtest(50000, "fi_rdm_tagged_pingpong -S 8"), "latency_us", versus="tcp"),
-    bandwidth("fabtests-bandwidth", "fi_rdm_tagged_bw, 1 MiB",
+    bandwidth("fabtests-bandwidth", "fabtests, 1 MiB bandwidth",
               fabtest(3000, f"fi_rdm_tagged_bw -S {MIB}"), versus="tcp"),
-    bandwidth("fabtests-rma", "fi_rma_bw, 1 MiB writes",
+    bandwidth("fabtests-rma", "fabtests, 1 MiB writes",
               fabtest(3000, f"fi_rma_bw -o write -S {MIB}"), versus="tcp"),
 ]
 

@@ -35,6 +35,11 @@ def as_text(rows):
 
 
 def as_markdown(rows):
+    """With few enough columns for a man page."""
     head, *body = grid(rows)
-    lines = [head, ["---"] * len(head), *body]
+    lines = [["Measure", "ofi_rdl", "Others", "Ratio and target"], ["---"] * 4]
+    for title, ours, *others, ratio, goal, verdict in body:
+        rivals = "; ".join(f"{name} {value}" for name, value in zip(head[2:], others) if value)
+        judged = "; ".join(filter(None, [ratio, goal and f"{goal}: {verdict}"]))
+        lines.append([title, ours, rivals, judged])
     return "\n".join("| " + " | ".join(line) + " |" for line in lines)
