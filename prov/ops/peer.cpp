@@ -108,7 +108,7 @@ bool Peer::write_turn(unsigned turn) {
 
 bool Peer::write_more() {
   if (connection_.write_record(outlet_)) return true;
-  if (!work_ || !(work_->outbox.has_records() || work_->responder.has_replies())) return false;
+  if (!work_ || !(work_->outbox.has_records() || work_->responder.has_reads())) return false;
   const Offset before = stream().end();
   for (unsigned tries = 0; tries <= turn_count; ++tries) {
     if (work_->turn_bytes < turn_size && write_turn(work_->turn)) {

@@ -12,7 +12,6 @@ class Responder {
   Responder(const Responder&) = delete;
   Responder& operator=(const Responder&) = delete;
 
-  bool has_replies() const { return !jobs_.empty(); }
   bool has_reads() const { return !jobs_.empty(); }
   bool uses_regions() const { return writing_ || open_jobs_ > 0; }
   bool busy() const { return writing_ || has_reads(); }
