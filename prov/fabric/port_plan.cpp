@@ -44,7 +44,8 @@ std::unique_ptr<Link> PortPlan::open_link() const {
   const auto local = SocketAddress::from_bytes(source_.bytes());
   require(local.has_value(), FI_EINVAL, "the source address is not a sockaddr_in or sockaddr_in6");
   if (settings_.link == LinkKind::core) {
-    return open_core_link({CoreProvider::udp, fabric_name_, domain_name_, local->bytes()});
+    return open_core_link(
+        {CoreProvider::udp, fabric_name_, domain_name_, local->bytes(), settings_.socket_buffer});
   }
   return open_socket_link({*local, settings_.socket_buffer, settings_.offload});
 }

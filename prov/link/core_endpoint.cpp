@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "base/failure.h"
+#include "link/core_socket.h"
 
 namespace rdl {
 namespace {
@@ -51,10 +52,10 @@ CoreEndpoint::CoreEndpoint(InfoPointer info, std::size_t memory_size)
   open_domain();
   if (needs_registration(*info_)) register_memory();
   addresses_ = open_addresses();
-  sent_ = open_queue(info_->tx_attr->size, FI_WAIT_NONE);
-  received_ = open_queue(info_->rx_attr->size, FI_WAIT_FD);
-  check(fi_control(&received_->fid, FI_GETWAIT, &wait_descriptor_), "get a wait descriptor");
+  open_endpoint();
+  open_queues();
   enable();
+  name_ = ask_name();
 }
 
 void CoreEndpoint::open_domain() {
@@ -97,19 +98,38 @@ FidPointer<fid_cq> CoreEndpoint::open_queue(std::size_t size, fi_wait_obj wait) 
   return FidPointer<fid_cq>(queue);
 }
 
-void CoreEndpoint::enable() {
+void CoreEndpoint::open_endpoint() {
+  const CoreSocketFinder finder;
   fid_ep* endpoint = nullptr;
   check(fi_endpoint(domain_.get(), info_.get(), &endpoint, nullptr), "open an endpoint");
   endpoint_.reset(endpoint);
+  if (info_->addr_format != FI_ADDR_IB_UD) socket_ = finder.find(ask_name());
+}
+
+void CoreEndpoint::open_queues() {
+  sent_ = open_queue(info_->tx_attr->size, FI_WAIT_NONE);
+  received_ = open_queue(info_->rx_attr->size, socket_ ? FI_WAIT_NONE : FI_WAIT_FD);
+  if (socket_) {
+    wait_descriptor_ = *socket_;
+  } else {
+    check(fi_control(&received_->fid, FI_GETWAIT, &wait_descriptor_), "get a wait descriptor");
+  }
+}
+
+void CoreEndpoint::enable() {
+  fid_ep* endpoint = endpoint_.get();
   check(fi_ep_bind(endpoint, &addresses_->fid, 0), "bind an address vector");
   check(fi_ep_bind(endpoint, &sent_->fid, FI_TRANSMIT), "bind a completion queue");
   check(fi_ep_bind(endpoint, &received_->fid, FI_RECV), "bind a completion queue");
   check(fi_enable(endpoint), "enable an endpoint");
+}
 
+std::vector<std::byte> CoreEndpoint::ask_name() const {
   std::size_t length = FI_NAME_MAX;
-  name_.resize(length);
-  check(fi_getname(&endpoint->fid, name_.data(), &length), "name an endpoint");
-  name_.resize(length);
+  std::vector<std::byte> name(length);
+  check(fi_getname(&endpoint_->fid, name.data(), &length), "name an endpoint");
+  name.resize(length);
+  return name;
 }
 
 void CoreEndpoint::check(int result, const char* action) const {
@@ -124,6 +144,8 @@ void CoreEndpoint::check(int result, const char* action) const {
 }
 
 bool CoreEndpoint::prepare_wait() const {
+  // The udp provider takes a datagram off its socket only to hand it out.
+  if (socket_) return true;
   fid* queue = &received_->fid;
   return fi_trywait(fabric_.get(), &queue, 1) != -FI_EAGAIN;
 }

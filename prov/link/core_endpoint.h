@@ -5,6 +5,7 @@
 #include <rdma/fi_endpoint.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -39,6 +40,8 @@ class CoreEndpoint {
   MutableBytes memory() const { return {memory_.data(), memory_.size()}; }
   void* memory_descriptor() const { return memory_descriptor_; }
 
+  // The udp provider's, if it was found.
+  std::optional<int> socket() const { return socket_; }
   int wait_descriptor() const { return wait_descriptor_; }
   bool prepare_wait() const;
 
@@ -59,10 +62,13 @@ class CoreEndpoint {
   void open_domain();
   void register_memory();
   FidPointer<fid_cq> open_queue(std::size_t size, fi_wait_obj wait) const;
+  void open_endpoint();
+  void open_queues();
   void enable();
+  std::vector<std::byte> ask_name() const;
   void check(int result, const char* action) const;
 
-  // In the order of opening.
+  // Each closes before those above it.
   InfoPointer info_;
   Mapping memory_;  // Whole pages, since libibverbs may hide registered ones from a forked child.
   std::shared_ptr<fid_fabric> fabric_;
@@ -74,6 +80,7 @@ class CoreEndpoint {
   FidPointer<fid_ep> endpoint_;
 
   void* memory_descriptor_ = nullptr;
+  std::optional<int> socket_;
   int wait_descriptor_ = -1;
   std::vector<std::byte> name_;
   std::string fault_;

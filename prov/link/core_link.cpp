@@ -14,9 +14,10 @@ namespace {
 class CoreLink final : public Link {
  public:
   CoreLink(InfoPointer info, std::size_t inbox_size, std::size_t outbox_size,
-           decltype(udp_network)& make_network)
+           const CoreOptions& options)
       : endpoint_(std::move(info), inbox_size + outbox_size),
-        network_(make_network(endpoint_)),
+        network_(options.provider == CoreProvider::udp ? udp_network(endpoint_, options)
+                                                       : verbs_network(endpoint_)),
         inbox_(endpoint_, endpoint_.memory().first(inbox_size)),
         outbox_(endpoint_, endpoint_.memory().last(outbox_size)),
         handles_(endpoint_.addresses()) {}
@@ -94,8 +95,7 @@ std::unique_ptr<Link> open_core_link(const CoreOptions& options) {
   InfoPointer info = udp ? choose_udp_endpoint(options) : choose_verbs_endpoint(options);
   const std::size_t inbox_size = CoreInbox::memory_needed(*info);
   const std::size_t outbox_size = CoreOutbox::memory_needed(*info);
-  return std::make_unique<CoreLink>(std::move(info), inbox_size, outbox_size,
-                                    udp ? udp_network : verbs_network);
+  return std::make_unique<CoreLink>(std::move(info), inbox_size, outbox_size, options);
 }
 
 }  // namespace rdl

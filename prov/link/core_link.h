@@ -18,6 +18,7 @@ struct CoreOptions {
   // For udp, the sockaddr to bind. For verbs, nothing, or an IbAddress of which only the service
   // counts: the device chooses the rest.
   Bytes source;
+  std::size_t socket_buffer = 4 * mebibyte;  // For udp: asked of the kernel, which may grant less.
 };
 
 // Opens a core provider's FI_EP_DGRAM endpoint, with all the objects that it needs. It calls

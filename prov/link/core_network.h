@@ -30,7 +30,7 @@ class CoreNetwork {
 
 // For each core: the info to open an endpoint with, and that endpoint's network. All throw Failure.
 InfoPointer choose_udp_endpoint(const CoreOptions& options);
-std::unique_ptr<CoreNetwork> udp_network(const CoreEndpoint& endpoint);
+std::unique_ptr<CoreNetwork> udp_network(const CoreEndpoint& endpoint, const CoreOptions& options);
 
 InfoPointer choose_verbs_endpoint(const CoreOptions& options);
 std::unique_ptr<CoreNetwork> verbs_network(const CoreEndpoint& endpoint);

@@ -6,6 +6,7 @@
 #include "link/core_network.h"
 #include "link/descriptor.h"
 #include "link/ip_route.h"
+#include "link/socket_options.h"
 
 namespace rdl {
 namespace {
@@ -13,22 +14,24 @@ namespace {
 // What Linux charges a socket's buffer for a datagram of more than a few hundred bytes.
 constexpr std::size_t kernel_charge = 2304;
 
-// The core's socket is out of reach, so it has the size that every new socket has.
-std::size_t default_receive_buffer(sa_family_t family) {
-  const Descriptor probe(socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0), "cannot open a UDP socket");
-  int size = 0;
-  socklen_t length = sizeof size;
-  getsockopt(probe.get(), SOL_SOCKET, SO_RCVBUF, &size, &length);
-  return static_cast<std::size_t>(size);
+// A socket that was not found keeps the size that every new one has.
+std::size_t size_receive_buffer(std::optional<int> core_socket, std::size_t wanted) {
+  Descriptor fresh;
+  if (core_socket) {
+    ask_for_buffers(*core_socket, wanted);
+  } else {
+    fresh = {socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "cannot open a UDP socket"};
+  }
+  return get_option<unsigned>(core_socket.value_or(fresh.get()), SOL_SOCKET, SO_RCVBUF).value_or(0);
 }
 
 class UdpNetwork final : public CoreNetwork {
  public:
-  explicit UdpNetwork(const CoreEndpoint& endpoint)
+  UdpNetwork(const CoreEndpoint& endpoint, std::size_t socket_buffer)
       : local_(*SocketAddress::from_bytes(endpoint.name())),
         largest_(endpoint.info().ep_attr->max_msg_size),
         // The kernel gives back what has been read in steps of a quarter of the buffer.
-        capacity_(default_receive_buffer(local_.family()) / 4 * 3 / kernel_charge) {}
+        capacity_(size_receive_buffer(endpoint.socket(), socket_buffer) / 4 * 3 / kernel_charge) {}
 
   Bytes name_to_insert(const Address& peer) override {
     inserted_ = SocketAddress::from_canonical(peer, local_.family());
@@ -77,8 +80,8 @@ InfoPointer choose_udp_endpoint(const CoreOptions& options) {
   return info;
 }
 
-std::unique_ptr<CoreNetwork> udp_network(const CoreEndpoint& endpoint) {
-  return std::make_unique<UdpNetwork>(endpoint);
+std::unique_ptr<CoreNetwork> udp_network(const CoreEndpoint& endpoint, const CoreOptions& options) {
+  return std::make_unique<UdpNetwork>(endpoint, options.socket_buffer);
 }
 
 }  // namespace rdl

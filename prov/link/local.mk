@@ -16,6 +16,8 @@ librdl_provider_a_SOURCES += \
 	prov/link/core_query.h \
 	prov/link/core_scout.cpp \
 	prov/link/core_scout.h \
+	prov/link/core_socket.cpp \
+	prov/link/core_socket.h \
 	prov/link/core_udp.cpp \
 	prov/link/core_verbs.cpp \
 	prov/link/descriptor.h \
@@ -29,8 +31,11 @@ librdl_provider_a_SOURCES += \
 	prov/link/mapping.h \
 	prov/link/random.h \
 	prov/link/signals_blocked.h \
+	prov/link/socket_calls.h \
 	prov/link/socket_link.cpp \
 	prov/link/socket_link.h \
+	prov/link/socket_options.cpp \
+	prov/link/socket_options.h \
 	prov/link/socket_receiver.cpp \
 	prov/link/socket_receiver.h \
 	prov/link/socket_sender.cpp \

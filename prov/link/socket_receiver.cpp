@@ -6,6 +6,8 @@
 
 #include <algorithm>
 
+#include "link/socket_calls.h"
+
 namespace rdl {
 namespace {
 
@@ -77,9 +79,10 @@ void SocketReceiver::reset(std::size_t index) {
 std::size_t SocketReceiver::read(std::size_t wanted) {
   for (int attempt = 0; attempt < attempts; ++attempt) {
     if (wanted > 1) {
-      const long count = socket_.receive(std::span(messages_).first(wanted));
+      const long count = socket_calls::receive(socket_.get(), std::span(messages_).first(wanted));
       if (count >= 0) return static_cast<std::size_t>(count);
-    } else if (const long size = socket_.receive(messages_.front().msg_hdr); size >= 0) {
+    } else if (const long size = socket_calls::receive(socket_.get(), messages_.front().msg_hdr);
+               size >= 0) {
       messages_.front().msg_len = static_cast<unsigned>(size);
       return 1;
     }
@@ -120,7 +123,7 @@ std::optional<PathFault> SocketReceiver::next_fault() {
     iovec part{quoted_.data(), quoted_.size()};
     msghdr message = messages_.front().msg_hdr;
     message.msg_iov = &part;
-    const long size = socket_.receive(message, MSG_ERRQUEUE);
+    const long size = socket_calls::receive(socket_.get(), message, MSG_ERRQUEUE);
     if (size < 0) break;
     const std::optional<sock_extended_err> report = icmp_report(message);
     // Other reports, such as an unreachable host, may pass: a link can come back.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "link/socket_calls.h"
+
 namespace rdl {
 namespace {
 
@@ -73,10 +75,11 @@ MutableBytes SocketSender::stage(std::size_t segment) const {
 long SocketSender::send_once(Envelope& envelope, Bytes bytes, std::size_t segment,
                              bool segmented) const {
   iovec whole{const_cast<std::byte*>(bytes.data()), bytes.size()};
-  if (segmented) return socket_.send(envelope.segmented_header(whole, segment));
+  if (segmented)
+    return socket_calls::send(socket_.get(), envelope.segmented_header(whole, segment));
   if (bytes.size() <= segment) {
-    return envelope.is_plain() ? socket_.send(bytes, envelope.to())
-                               : socket_.send(envelope.header(whole));
+    return envelope.is_plain() ? socket_calls::send(socket_.get(), bytes, &envelope.to())
+                               : socket_calls::send(socket_.get(), envelope.header(whole));
   }
   std::array<iovec, most_segments> parts;
   std::array<mmsghdr, most_segments> messages;
@@ -85,7 +88,7 @@ long SocketSender::send_once(Envelope& envelope, Bytes bytes, std::size_t segmen
     parts[count] = {const_cast<std::byte*>(&bytes[at]), std::min(segment, bytes.size() - at)};
     messages[count] = {envelope.header(parts[count]), 0};
   }
-  const long sent = socket_.send(std::span(messages).first(count));
+  const long sent = socket_calls::send(socket_.get(), std::span(messages).first(count));
   if (sent < 0) return sent;
   // The error that cut the batch short is lost, and may have stood for a report.
   if (static_cast<std::size_t>(sent) < count) socket_.has_reports = true;

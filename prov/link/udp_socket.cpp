@@ -1,10 +1,8 @@
 #include "link/udp_socket.h"
 
-#include <netinet/ip.h>
 #include <netinet/udp.h>
 
-#include <algorithm>
-#include <climits>
+#include "link/socket_options.h"
 
 namespace rdl {
 
@@ -12,48 +10,35 @@ UdpSocket::UdpSocket(const SocketOptions& options)
     : descriptor_(socket(options.local.family(), SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
                   "cannot open a UDP socket"),
       local_(options.local) {
-  const int buffer = static_cast<int>(std::min<std::size_t>(options.buffer_size, INT_MAX / 2));
-  set(SOL_SOCKET, SO_RCVBUF, buffer);
-  set(SOL_SOCKET, SO_SNDBUF, buffer);
-
-  // An IPv6 socket may carry IPv4 too, so it needs both sets. "Probe" forbids fragments, and leaves
-  // the path's MTU to the protocol.
-  set(IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
-  set(IPPROTO_IP, IP_RECVERR, 1);
-  set(IPPROTO_IP, IP_TOS, IPTOS_ECN_ECT0);
-  set(IPPROTO_IP, IP_RECVTOS, 1);
+  ask_for_buffers(get(), options.buffer_size);
+  prepare_to_send(get(), local_.family());
+  const auto enable = [this](int level, int name) { set_option(get(), level, name, 1); };
+  enable(IPPROTO_IP, IP_RECVERR);
+  enable(IPPROTO_IP, IP_RECVTOS);
   if (local_.family() == AF_INET6) {
-    set(IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
-    set(IPPROTO_IPV6, IPV6_DONTFRAG, 1);
-    set(IPPROTO_IPV6, IPV6_RECVERR, 1);
-    set(IPPROTO_IPV6, IPV6_TCLASS, IPTOS_ECN_ECT0);
-    set(IPPROTO_IPV6, IPV6_RECVTCLASS, 1);
-    if (local_.is_wildcard()) set(IPPROTO_IPV6, IPV6_RECVPKTINFO, 1);
+    enable(IPPROTO_IPV6, IPV6_RECVERR);
+    enable(IPPROTO_IPV6, IPV6_RECVTCLASS);
+    if (local_.is_wildcard()) enable(IPPROTO_IPV6, IPV6_RECVPKTINFO);
   } else if (local_.is_wildcard()) {
-    set(IPPROTO_IP, IP_PKTINFO, 1);
+    enable(IPPROTO_IP, IP_PKTINFO);
   }
   if (options.offload) {
-    can_segment_ = set(SOL_UDP, UDP_SEGMENT, 0);
-    set(SOL_UDP, UDP_GRO, 1);
+    can_segment_ = set_option(get(), SOL_UDP, UDP_SEGMENT, 0);
+    enable(SOL_UDP, UDP_GRO);
   }
 
   if (bind(get(), local_.get(), local_.size()) != 0) {
     const int code = errno;
     throw system_failure("cannot bind to " + local_.to_string(), code);
   }
-  socklen_t length = local_.size();
-  int granted = 0;
-  socklen_t granted_length = sizeof granted;
-  if (getsockname(get(), local_.get(), &length) != 0 ||
-      getsockopt(get(), SOL_SOCKET, SO_RCVBUF, &granted, &granted_length) != 0) {
+  const std::optional<SocketAddress> bound = name_of_socket(get());
+  const auto granted = get_option<unsigned>(get(), SOL_SOCKET, SO_RCVBUF);
+  if (!bound || !granted) {
     const int code = errno;
     throw system_failure("cannot read a UDP socket's name and buffer size", code);
   }
-  receive_buffer_ = static_cast<std::size_t>(granted);
-}
-
-bool UdpSocket::set(int level, int name, int value) const {
-  return setsockopt(get(), level, name, &value, sizeof value) == 0;
+  local_ = *bound;
+  receive_buffer_ = *granted;
 }
 
 }  // namespace rdl
