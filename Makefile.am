@@ -1,4 +1,5 @@
-AM_CPPFLAGS = -I$(srcdir)/prov -I$(srcdir)/include -I$(srcdir)/test $(FABRIC_CFLAGS) $(SODIUM_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir)/prov -I$(srcdir)/include -I$(srcdir)/test $(FABRIC_CFLAGS) \
+	$(SODIUM_CFLAGS) $(XXHASH_CFLAGS)
 AM_CFLAGS = -pthread $(WARNING_FLAGS) $(SANITIZER_FLAGS)
 # With type-based alias analysis, g++ 12 at -O2 makes a loop over an intrusive list endless.
 AM_CXXFLAGS = -std=c++20 -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -pthread \

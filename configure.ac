@@ -30,6 +30,13 @@ PKG_CHECK_MODULES([SODIUM], [libsodium >= 1.0.18], [],
   [AC_MSG_ERROR([libsodium and its static library are needed (Debian: libsodium-dev)])])
 SODIUM_LIBS=`echo "$SODIUM_LIBS" | sed 's/-lsodium/-l:libsodium.a/'`
 
+# Only its header is used.
+PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8], [],
+  [AC_MSG_ERROR([xxHash 0.8 or later is needed (Debian: libxxhash-dev)])])
+XXHASH_CFLAGS=`echo " $XXHASH_CFLAGS" | sed 's/ -I/ -isystem /g'`
+AC_CHECK_DECL([__x86_64__], [WIDE_VECTOR_FLAGS=-mavx2])
+AC_SUBST([WIDE_VECTOR_FLAGS])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
   [have_cmocka=no
    AC_MSG_WARN([CMocka is missing (Debian: libcmocka-dev): make check cannot run])])

@@ -7,10 +7,11 @@
 local rdl = Proto("rdl", "ofi_rdl reliable datagram layer")
 
 local HEADER_SIZE, HANDSHAKE_SIZE, SEAL_SIZE, PREFIX_SIZE, TARGET_SIZE = 32, 112, 16, 8, 24
-local DATA, ACK, FIRST_HANDSHAKE = 1, 2, 0x80
+local CHECKSUM_SIZE = 8
+local DATA, ACK, CHECKED_DATA, FIRST_HANDSHAKE = 1, 2, 6, 0x80
 
 local datagram_types = {
-    "data", "ack", "size probe", "size answer", "close",
+    "data", "ack", "size probe", "size answer", "close", "checked data",
     [0x80] = "open", [0x81] = "cookie", [0x82] = "accept",
     [0x83] = "refuse", [0x84] = "query", [0x85] = "reset",
 }
@@ -73,6 +74,7 @@ define("uint32", "echo", "Highest serial received")
 define("uint32", "range.start", "Range received, from the acknowledgement")
 define("uint32", "range.length", "Length of that range")
 define("bytes", "stream", "Stream bytes")
+define("uint64", "checksum", "Checksum", base.HEX)
 define("bytes", "sealed", "Encrypted bytes and seal")
 define("uint8", "handshake.lowest_version", "Lowest version")
 define("uint8", "handshake.highest_version", "Highest version")
@@ -241,6 +243,10 @@ local function add_session_datagram(tree, datagram, pinfo)
 
     local kind, body = datagram(0, 1):uint(), datagram(HEADER_SIZE)
     local stream = streams[datagram(2, 6):raw()]
+    if kind == CHECKED_DATA and body:len() > CHECKSUM_SIZE then
+        tree:add_le(fields.checksum, body(body:len() - CHECKSUM_SIZE))
+        kind, body = DATA, body(0, body:len() - CHECKSUM_SIZE)
+    end
     if stream and stream.keyed then
         tree:add(fields.sealed, body)
         if body:len() < SEAL_SIZE then tree:add_proto_expert_info(malformed, "The seal is cut off") end
@@ -261,7 +267,8 @@ end
 -- With segmentation offload, a capture shows a run of equal datagrams as one. The second one
 -- repeats the session id, and has the next serial.
 local function segment_size(tvb)
-    if tvb:len() <= 2 * HEADER_SIZE or tvb(0, 1):uint() ~= DATA then return tvb:len() end
+    local kind = tvb(0, 1):uint()
+    if tvb:len() <= 2 * HEADER_SIZE or kind ~= DATA and kind ~= CHECKED_DATA then return tvb:len() end
     local bytes, next_serial = tvb:raw(), (tvb(24, 4):le_uint() + 1) % 2 ^ 32
     local found = HEADER_SIZE
     while true do

@@ -41,6 +41,7 @@ struct fi_rdl_ep_stats {
   uint64_t dropped_out_of_window;
   uint64_t dropped_no_room;
   uint64_t dropped_refused;
+  uint64_t zero_copy_calls; /* those of send_calls whose bytes the kernel did not copy */
 };
 
 /* Of the current session with one peer. */

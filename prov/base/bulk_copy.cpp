@@ -4,8 +4,8 @@ namespace rdl {
 namespace {
 
 // Through an integer, since it may point past the buffer. A prefetch never faults.
-void prefetch_past(const std::byte* place) {
-  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(place) + 4 * kibibyte;
+void prefetch_past(const std::byte* place, std::size_t distance = 4 * kibibyte) {
+  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(place) + distance;
   __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-no-int-to-ptr)
 }
 
@@ -35,6 +35,8 @@ void prefetch_past(const std::byte* place) {
 }  // namespace
 
 void copy_and_prefetch(std::byte* to, Bytes from, const std::byte* cold) {
+  // The first touch of a page waits for the page tables, so it comes earlier still.
+  prefetch_past(cold, 16 * kibibyte);
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2")) {
     copy_with_avx2(to, from, cold);

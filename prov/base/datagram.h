@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
+#include <optional>
 
 #include "base/address.h"
 #include "base/bytes.h"
@@ -56,6 +58,26 @@ struct SendOutcome {
   bool too_big = false;   // The path's limits have fallen below the segment size.
 };
 
+// A cheaper way to one peer, of which a link has few. Datagrams still come from the link's address.
+class Shortcut {
+ public:
+  // What one call to lend() may take.
+  static constexpr std::size_t loan_size = 64 * kibibyte;
+
+  virtual ~Shortcut() = default;
+
+  // As DatagramSender::send, and gives the bytes that left. Empty once the shortcut is of no more
+  // use, and then none have.
+  virtual std::optional<std::size_t> send(Bytes staged, std::size_t segment) = 0;
+
+  // Memory for lend(), in places of loan_size bytes. Empty if there is none to spare.
+  virtual MutableBytes open_loans(std::size_t segment) = 0;
+
+  // As send(), from the start of such a place and without a copy. The network may read these bytes
+  // at any later time, even after they have arrived, since it may have duplicated them.
+  virtual std::optional<std::size_t> lend(MutableBytes datagrams) = 0;
+};
+
 class DatagramSender {
  public:
   virtual ~DatagramSender() = default;
@@ -67,6 +89,9 @@ class DatagramSender {
   // Sends the first `length` staged bytes, cut into datagrams. Datagrams that the link drops, for
   // want of a route for instance, count as sent.
   virtual SendOutcome send(const Route& route, std::size_t length, std::size_t segment) = 0;
+
+  // Null if there is none to that peer, or none to spare. It must not outlive the link.
+  virtual std::unique_ptr<Shortcut> open_shortcut(const Route& /*route*/) { return nullptr; }
 
   virtual PathLimits path_limits(const Address& peer) = 0;
   virtual LinkLimits limits() const = 0;

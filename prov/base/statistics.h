@@ -34,6 +34,7 @@ struct EndpointStatistics : TrafficStatistics {
   std::uint64_t acks_sent = 0;  // Datagrams without stream bytes.
   std::uint64_t probes_sent = 0;
   std::uint64_t send_calls = 0;
+  std::uint64_t zero_copy_calls = 0;
   std::uint64_t sessions = 0;
   std::uint64_t sessions_failed = 0;
   std::uint64_t unexpected_messages = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <limits>
 #include <vector>
 
@@ -11,8 +12,8 @@ class TimerHook {
   template <typename>
   friend class TimerHeap;
 
-  static constexpr std::size_t unset = std::numeric_limits<std::size_t>::max();
-  std::size_t place_ = unset;
+  static constexpr std::uint32_t unset = std::numeric_limits<std::uint32_t>::max();
+  std::uint32_t place_ = unset;
 };
 
 // One timer per object, and no cost for objects without one. A timer is never moved to a later
@@ -55,7 +56,7 @@ class TimerHeap {
 
   void put(std::size_t place, Entry entry) {
     entries_[place] = entry;
-    entry.hook->place_ = place;
+    entry.hook->place_ = static_cast<std::uint32_t>(place);
   }
 
   void rise(std::size_t place, Entry entry) {

@@ -48,7 +48,7 @@ std::size_t AddressFormat::size_of(const void* name) const {
   return actual == AF_INET6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in);
 }
 
-std::optional<Address> AddressFormat::address_of(Bytes name) const {
+[[gnu::flatten]] std::optional<Address> AddressFormat::address_of(Bytes name) const {
   if (!is_ip()) {
     const auto address = IbAddress::from_bytes(name);
     return address ? std::optional(address->canonical()) : std::nullopt;

@@ -9,14 +9,16 @@ void require_buffer(const void* buffer, std::size_t count) {
   require(buffer || count == 0, FI_EINVAL, "the buffer for completion entries is null");
 }
 
-ssize_t read_from(fid_cq* handle, void* buffer, std::size_t count, fi_addr_t* sources) {
+// A system call empties the processor's stack of return addresses, so each frame above it costs.
+[[gnu::flatten]] ssize_t read_from(fid_cq* handle, void* buffer, std::size_t count,
+                                   fi_addr_t* sources) {
   return guarded([&] {
     require_buffer(buffer, count);
     return owner_of<CompletionQueue>(handle).read(buffer, count, sources);
   });
 }
 
-ssize_t read_entries(fid_cq* handle, void* buffer, std::size_t count) {
+[[gnu::flatten]] ssize_t read_entries(fid_cq* handle, void* buffer, std::size_t count) {
   return read_from(handle, buffer, count, nullptr);
 }
 

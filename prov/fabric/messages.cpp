@@ -53,8 +53,9 @@ struct Calls {
     });
   }
 
-  static ssize_t recv(fid_ep* handle, void* buffer, std::size_t length, void*, fi_addr_t source,
-                      std::uint64_t tag, std::uint64_t ignore, void* context) {
+  [[gnu::flatten]] static ssize_t recv(fid_ep* handle, void* buffer, std::size_t length, void*,
+                                       fi_addr_t source, std::uint64_t tag, std::uint64_t ignore,
+                                       void* context) {
     const iovec whole = one_part(buffer, length);
     return recvv(handle, &whole, nullptr, 1, source, tag, ignore, context);
   }
@@ -67,15 +68,16 @@ struct Calls {
     });
   }
 
-  static ssize_t send(fid_ep* handle, const void* buffer, std::size_t length, void*,
-                      fi_addr_t destination, std::uint64_t tag, void* context) {
+  [[gnu::flatten]] static ssize_t send(fid_ep* handle, const void* buffer, std::size_t length,
+                                       void*, fi_addr_t destination, std::uint64_t tag,
+                                       void* context) {
     const iovec whole = one_part(buffer, length);
     return sendv(handle, &whole, nullptr, 1, destination, tag, context);
   }
 
-  static ssize_t senddata(fid_ep* handle, const void* buffer, std::size_t length, void*,
-                          std::uint64_t data, fi_addr_t destination, std::uint64_t tag,
-                          void* context) {
+  [[gnu::flatten]] static ssize_t senddata(fid_ep* handle, const void* buffer, std::size_t length,
+                                           void*, std::uint64_t data, fi_addr_t destination,
+                                           std::uint64_t tag, void* context) {
     const iovec whole = one_part(buffer, length);
     return on_portal(handle, [&](Portal& portal) {
       return send_message(portal, {&whole, nullptr, 1, destination, tag, 0, context, data}, kind,
@@ -84,8 +86,9 @@ struct Calls {
   }
 
   template <std::uint64_t flags = FI_REMOTE_CQ_DATA>
-  static ssize_t injectdata(fid_ep* handle, const void* buffer, std::size_t length,
-                            std::uint64_t data, fi_addr_t destination, std::uint64_t tag) {
+  [[gnu::flatten]] static ssize_t injectdata(fid_ep* handle, const void* buffer, std::size_t length,
+                                             std::uint64_t data, fi_addr_t destination,
+                                             std::uint64_t tag) {
     const iovec whole = one_part(buffer, length);
     return on_portal(handle, [&](Portal& portal) {
       return send_message(portal, {&whole, nullptr, 1, destination, tag, 0, nullptr, data}, kind,

@@ -134,7 +134,7 @@ void ReceiveSide::report(const RemoteAccess& access) noexcept {
   add_entry({.flags = flags, .len = access.length, .data = *access.data}, access.peer);
 }
 
-void ReceiveSide::complete(const Completion& completion) noexcept {
+[[gnu::flatten]] void ReceiveSide::complete(const Completion& completion) noexcept {
   if (is_silenced()) return;
   if (!sharers_.empty()) [[unlikely]] {
     spokesman().complete(completion);

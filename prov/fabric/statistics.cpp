@@ -32,7 +32,7 @@ constexpr std::array endpoint_fields{
     RDL_FIELD(fi_rdl_ep_stats, datagrams_received),  RDL_FIELD(fi_rdl_ep_stats, datagrams_resent),
     RDL_FIELD(fi_rdl_ep_stats, acks_sent),           RDL_FIELD(fi_rdl_ep_stats, probes_sent),
     RDL_FIELD(fi_rdl_ep_stats, send_calls),          RDL_FIELD(fi_rdl_ep_stats, sessions),
-    RDL_FIELD(fi_rdl_ep_stats, sessions_failed),
+    RDL_FIELD(fi_rdl_ep_stats, sessions_failed),     RDL_FIELD(fi_rdl_ep_stats, zero_copy_calls),
 };
 
 // In the order of DropReason.
@@ -73,6 +73,7 @@ fi_rdl_ep_stats publish(const EndpointStatistics& from) {
   counters.acks_sent = from.acks_sent;
   counters.probes_sent = from.probes_sent;
   counters.send_calls = from.send_calls;
+  counters.zero_copy_calls = from.zero_copy_calls;
   counters.sessions = from.sessions;
   counters.sessions_failed = from.sessions_failed;
   for (std::size_t i = 0; i < drop_reason_count; ++i) {

@@ -40,6 +40,15 @@ class SocketAddress {
   std::string to_string() const;
 
  private:
+  friend bool is_ipv4(const Address& address);
+
+  // Of the canonical form.
+  static constexpr std::size_t ipv4_offset = 12;
+  static constexpr std::size_t port_offset = 16;
+  static constexpr std::size_t scope_offset = 20;
+  static constexpr std::array<std::uint8_t, ipv4_offset> mapped_prefix{0, 0, 0, 0, 0,    0,
+                                                                       0, 0, 0, 0, 0xff, 0xff};
+
   // Family and port lie at the same places in both.
   union {
     sockaddr_in6 v6_{};
@@ -48,5 +57,37 @@ class SocketAddress {
 };
 
 bool is_ipv4(const Address& address);
+
+inline std::optional<SocketAddress> SocketAddress::from_bytes(Bytes bytes) {
+  SocketAddress result;
+  if (bytes.size() < sizeof(sockaddr_in)) return std::nullopt;
+  std::memcpy(&result.v6_.sin6_family, bytes.data(), sizeof(sa_family_t));
+  if (result.family() != AF_INET && result.family() != AF_INET6) return std::nullopt;
+  if (bytes.size() < result.size()) return std::nullopt;
+  std::memcpy(&result.v6_, bytes.data(), result.size());
+  return result;
+}
+
+inline Address SocketAddress::canonical() const {
+  Address result;
+  if (family() == AF_INET) {
+    const in_addr_t host = is_wildcard() ? htonl(INADDR_LOOPBACK) : v4_.sin_addr.s_addr;
+    std::memcpy(result.bytes.data(), mapped_prefix.data(), mapped_prefix.size());
+    std::memcpy(&result.bytes[ipv4_offset], &host, sizeof host);
+  } else {
+    const in6_addr& host = is_wildcard() ? in6addr_loopback : v6_.sin6_addr;
+    std::memcpy(result.bytes.data(), &host, sizeof host);
+    if (IN6_IS_ADDR_LINKLOCAL(&host)) {
+      std::memcpy(&result.bytes[scope_offset], &v6_.sin6_scope_id, sizeof(std::uint32_t));
+    }
+  }
+  std::memcpy(&result.bytes[port_offset], &v6_.sin6_port, sizeof(in_port_t));
+  return result;
+}
+
+inline bool SocketAddress::is_wildcard() const {
+  if (family() == AF_INET) return v4_.sin_addr.s_addr == htonl(INADDR_ANY);
+  return IN6_IS_ADDR_UNSPECIFIED(&v6_.sin6_addr);
+}
 
 }  // namespace rdl

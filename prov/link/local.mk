@@ -1,4 +1,5 @@
 librdl_provider_a_SOURCES += \
+	prov/link/allotment.h \
 	prov/link/core_device.cpp \
 	prov/link/core_device.h \
 	prov/link/core_endpoint.cpp \
@@ -21,6 +22,7 @@ librdl_provider_a_SOURCES += \
 	prov/link/core_udp.cpp \
 	prov/link/core_verbs.cpp \
 	prov/link/descriptor.h \
+	prov/link/envelope.h \
 	prov/link/ib_address.cpp \
 	prov/link/ib_address.h \
 	prov/link/ip_address.cpp \
@@ -29,6 +31,8 @@ librdl_provider_a_SOURCES += \
 	prov/link/ip_route.h \
 	prov/link/link.h \
 	prov/link/mapping.h \
+	prov/link/page_lender.cpp \
+	prov/link/page_lender.h \
 	prov/link/random.h \
 	prov/link/signals_blocked.h \
 	prov/link/socket_calls.h \
@@ -40,5 +44,7 @@ librdl_provider_a_SOURCES += \
 	prov/link/socket_receiver.h \
 	prov/link/socket_sender.cpp \
 	prov/link/socket_sender.h \
+	prov/link/socket_shortcut.cpp \
+	prov/link/socket_shortcut.h \
 	prov/link/udp_socket.cpp \
 	prov/link/udp_socket.h

@@ -3,6 +3,7 @@
 #include "link/ip_route.h"
 #include "link/socket_receiver.h"
 #include "link/socket_sender.h"
+#include "link/socket_shortcut.h"
 
 namespace rdl {
 namespace {
@@ -14,6 +15,9 @@ class SocketLink final : public Link {
   MutableBytes stage(std::size_t segment) override { return sender_.stage(segment); }
   SendOutcome send(const Route& route, std::size_t length, std::size_t segment) override {
     return sender_.send(route, length, segment);
+  }
+  std::unique_ptr<Shortcut> open_shortcut(const Route& route) override {
+    return sender_.segments() ? open_socket_shortcut(socket_, route) : nullptr;
   }
   std::span<const Arrival> receive() override { return receiver_.receive(); }
   std::optional<PathFault> next_fault() override { return receiver_.next_fault(); }

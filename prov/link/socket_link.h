@@ -10,7 +10,7 @@ namespace rdl {
 struct SocketOptions {
   SocketAddress local;
   std::size_t buffer_size = 4 * mebibyte;  // Asked of the kernel, which may grant less.
-  bool offload = true;                     // GSO and GRO, where the kernel has them.
+  bool offload = true;                     // GSO, GRO and shortcuts, where the kernel has them.
 };
 
 // Binds a UDP socket of the provider's own. Throws Failure.

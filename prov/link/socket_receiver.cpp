@@ -107,7 +107,7 @@ void SocketReceiver::describe(std::size_t index) {
   reset(index);
 }
 
-std::span<const Arrival> SocketReceiver::receive() {
+[[gnu::flatten]] std::span<const Arrival> SocketReceiver::receive() {
   const std::size_t count = read(wanted_);
   bool bulk = false;
   for (std::size_t index = 0; index < count; ++index) {

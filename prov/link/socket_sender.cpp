@@ -1,9 +1,8 @@
 #include "link/socket_sender.h"
 
-#include <netinet/udp.h>
-
 #include <algorithm>
 
+#include "link/envelope.h"
 #include "link/socket_calls.h"
 
 namespace rdl {
@@ -14,58 +13,6 @@ constexpr std::size_t most_segments = 64;  // The least UDP_MAX_SEGMENTS of any 
 constexpr int attempts = 3;
 
 }  // namespace
-
-// A destination and its control messages.
-class SocketSender::Envelope {
- public:
-  Envelope(const Route& route, sa_family_t family)
-      : to_(SocketAddress::from_canonical(route.peer, family)) {
-    if (route.local == Route{}.local) return;
-    if (family == AF_INET) {
-      in_pktinfo source{};
-      std::memcpy(&source.ipi_spec_dst, &route.local[12], sizeof(in_addr));
-      add(IPPROTO_IP, IP_PKTINFO, source);
-    } else {
-      in6_pktinfo source{};
-      std::memcpy(&source.ipi6_addr, route.local.data(), sizeof(in6_addr));
-      add(IPPROTO_IPV6, IPV6_PKTINFO, source);
-    }
-  }
-
-  const SocketAddress& to() const { return to_; }
-  bool is_plain() const { return used_ == 0; }
-
-  msghdr header(iovec& part) {
-    return {.msg_name = to_.get(),
-            .msg_namelen = to_.size(),
-            .msg_iov = &part,
-            .msg_iovlen = 1,
-            .msg_control = control_.data(),
-            .msg_controllen = used_};
-  }
-
-  msghdr segmented_header(iovec& part, std::size_t segment) {
-    const std::size_t plain = used_;
-    add(SOL_UDP, UDP_SEGMENT, static_cast<std::uint16_t>(segment));
-    const msghdr result = header(part);
-    used_ = plain;
-    return result;
-  }
-
- private:
-  template <typename Value>
-  void add(int level, int type, const Value& value) {
-    const cmsghdr head{.cmsg_len = CMSG_LEN(sizeof value), .cmsg_level = level, .cmsg_type = type};
-    std::memcpy(&control_[used_], &head, sizeof head);
-    std::memcpy(&control_[used_ + CMSG_LEN(0)], &value, sizeof value);
-    used_ += CMSG_SPACE(sizeof value);
-  }
-
-  SocketAddress to_;
-  alignas(
-      cmsghdr) std::array<std::byte, CMSG_SPACE(sizeof(in6_pktinfo)) + CMSG_SPACE(2)> control_{};
-  std::size_t used_ = 0;
-};
 
 MutableBytes SocketSender::stage(std::size_t segment) const {
   return staging_.bytes().first(std::min(largest_payload / segment, most_segments) * segment);

@@ -5,6 +5,8 @@
 
 namespace rdl {
 
+class Envelope;
+
 // Sends a staged batch in one system call: as one segmented datagram where the kernel can, and
 // with sendmmsg otherwise.
 class SocketSender {
@@ -14,6 +16,8 @@ class SocketSender {
 
   explicit SocketSender(UdpSocket& socket) : socket_(socket), segments_(socket.can_segment()) {}
 
+  bool segments() const { return segments_; }
+
   MutableBytes stage(std::size_t segment) const;
   SendOutcome send(const Route& route, std::size_t length, std::size_t segment);
 
@@ -21,8 +25,6 @@ class SocketSender {
   int last_error(const Address& peer) const { return peer == refused_peer_ ? refusal_ : 0; }
 
  private:
-  class Envelope;
-
   long send_once(Envelope& envelope, Bytes bytes, std::size_t segment, bool segmented) const;
 
   UdpSocket& socket_;

@@ -9,7 +9,8 @@ namespace rdl {
 UdpSocket::UdpSocket(const SocketOptions& options)
     : descriptor_(socket(options.local.family(), SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
                   "cannot open a UDP socket"),
-      local_(options.local) {
+      local_(options.local),
+      asked_buffer_(options.buffer_size) {
   ask_for_buffers(get(), options.buffer_size);
   prepare_to_send(get(), local_.family());
   const auto enable = [this](int level, int name) { set_option(get(), level, name, 1); };

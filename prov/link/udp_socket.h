@@ -13,6 +13,7 @@ class UdpSocket {
   int get() const { return descriptor_.get(); }
   const SocketAddress& local() const { return local_; }
   bool can_segment() const { return can_segment_; }
+  std::size_t asked_buffer() const { return asked_buffer_; }
   std::size_t receive_buffer() const { return receive_buffer_; }
 
   // A failed call may stand for an ICMP report, which then waits in the error queue.
@@ -21,6 +22,7 @@ class UdpSocket {
  private:
   Descriptor descriptor_;
   SocketAddress local_;
+  std::size_t asked_buffer_;
   std::size_t receive_buffer_ = 0;
   bool can_segment_ = false;
 };

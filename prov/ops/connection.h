@@ -20,7 +20,7 @@ class Connection {
   explicit Connection(EndpointKind kind);
 
   Phase phase() const { return phase_; }
-  bool is_request(std::uint64_t number) const {
+  bool is_request(std::uint32_t number) const {
     return phase_ == Phase::requested && number_ == number;
   }
   bool has_record_to_write() const { return pending_ != nullptr; }
@@ -46,7 +46,7 @@ class Connection {
   void prepare(RecordType type, Bytes data, Phase next);
 
   std::unique_ptr<Pending> pending_;
-  std::uint64_t number_ = 0;
+  std::uint32_t number_ = 0;
   Phase phase_ = Phase::established;
 };
 

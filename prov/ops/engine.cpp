@@ -47,7 +47,14 @@ Peer* Engine::find(const ConnectionRequest& request) const {
 
 Posted Engine::post(const Address& address, const Request& request, Time now) {
   transport_.set_time(now);
+  if (!gathers_bursts_ || now - last_post_ > burst_gap) ++burst_;
+  last_post_ = now;
   Peer* peer = find(address);
+  if (peer && peer->post_ahead(request, burst_)) {
+    transport_.service(*peer);
+    return Posted::accepted;
+  }
+
   const bool is_new = !peer;
   if (is_new) {
     if (stores_.kind != EndpointKind::datagram || !terminal_) return Posted::not_connected;
@@ -60,8 +67,6 @@ Posted Engine::post(const Address& address, const Request& request, Time now) {
     throw;
   }
 
-  if (!gathers_bursts_ || now - last_post_ > burst_gap) ++burst_;
-  last_post_ = now;
   if (peer->gathers(request, burst_)) {
     peer->schedule();
   } else {
@@ -71,6 +76,8 @@ Posted Engine::post(const Address& address, const Request& request, Time now) {
 }
 
 void Engine::receive(std::span<const Arrival> arrivals, Time now) noexcept {
+  ++burst_;
+  had_ready_work_ = has_ready_work();
   transport_.set_time(now);
   transport_.receive(arrivals);
 }

@@ -30,6 +30,11 @@ class Engine : private SessionHost {
   // Only once the link has nothing more.
   void on_fault(const PathFault& fault) noexcept { transport_.on_fault(fault); }
   void flush(Time now) noexcept;
+  // After receive(): whether flush() may wait for the next poll, as the tail of a burst does. So a
+  // lone message reaches the application sooner.
+  bool can_put_off_flush() const {
+    return gathers_bursts_ && !had_ready_work_ && transport_.can_put_off_flush();
+  }
   bool has_ready_work() const { return !transport_.environment().ready.empty(); }
   Time next_deadline() const { return transport_.next_deadline(); }
 
@@ -76,6 +81,7 @@ class Engine : private SessionHost {
   Stores stores_;
   Terminal* terminal_;  // Null once it has left.
   bool gathers_bursts_;
+  bool had_ready_work_ = false;  // Before the last receive().
   std::uint64_t burst_ = 1;
   Time last_post_{};
 };

@@ -20,11 +20,30 @@ std::size_t Intake::unexpected_bytes() const {
   return bytes;
 }
 
-bool Intake::on_message(const Record& record, Inbox& inbox) {
+bool Intake::deliver_whole(const Record& record, Bytes payload, Inbox& inbox) {
+  const std::size_t cost = credit_cost(payload.size());
+  if (record.has(Record::announced) || envelopes_left_ == 0 || cost > granted_) return false;
+  Stores& stores = outlet_.stores();
+  const WholeMessage message{.tagged = record.has(Record::tagged),
+                             .ordered = stores.kind != EndpointKind::datagram,
+                             .tag = record.tag,
+                             .data = record.remote_data(),
+                             .source = outlet_.peer(),
+                             .payload = payload};
+  if (!ReceiveQueue::deliver_whole(message, inbox)) return false;
+  --envelopes_left_;
+  ++envelopes_freed_;
+  granted_ -= cost;
+  stores.ledger.release(cost);
+  top_up();
+  return true;
+}
+
+Message* Intake::on_message(const Record& record, Inbox& inbox) {
   const bool announced = record.has(Record::announced);
   const std::size_t cost = credit_cost(record.payload_size);
-  if (envelopes_left_ == 0 || cost > granted_) return false;
-  if (announced && record.amount < record.payload_size) return false;
+  if (envelopes_left_ == 0 || cost > granted_) return nullptr;
+  if (announced && record.amount < record.payload_size) return nullptr;
 
   Stores& stores = outlet_.stores();
   Message& message = *stores.messages.make(stores, *this, outlet_.peer()).release();
@@ -39,7 +58,6 @@ bool Intake::on_message(const Record& record, Inbox& inbox) {
   message.announced = announced;
   message.ordered = stores.kind != EndpointKind::datagram;
   held_.push_back(message);
-  current_ = &message;
   try {
     ReceiveQueue::offer(message, inbox);
   } catch (const std::bad_alloc&) {
@@ -48,16 +66,15 @@ bool Intake::on_message(const Record& record, Inbox& inbox) {
     throw;
   }
   top_up();
-  return true;
+  return &message;
 }
 
-bool Intake::on_body(const Record& record) {
+Message* Intake::on_body(const Record& record) {
   for (Message& message : pulled_) {
     if (message.id != record.id) continue;
-    current_ = &message;
-    return record.payload_size <= message.expected - message.arrived;
+    return record.payload_size <= message.expected - message.arrived ? &message : nullptr;
   }
-  return false;
+  return nullptr;
 }
 
 void Intake::on_taken(Message& message, Status refusal) noexcept {

@@ -16,10 +16,13 @@ class Intake : public ListHook<CreditLedger> {
   }
   std::size_t unexpected_bytes() const;
 
-  // Both begin a record whose payload then goes to on_payload().
-  [[nodiscard]] bool on_message(const Record& record, Inbox& inbox);
-  [[nodiscard]] bool on_body(const Record& record);
-  void on_payload(Bytes bytes) { current_->append(bytes); }
+  // The short way for a message that a receive awaits. False if it must take the long one.
+  [[nodiscard]] bool deliver_whole(const Record& record, Bytes payload, Inbox& inbox);
+
+  // Both begin a record, and give the message that its payload is for, if it has one. Null stands
+  // for false.
+  [[nodiscard]] Message* on_message(const Record& record, Inbox& inbox);
+  [[nodiscard]] Message* on_body(const Record& record);
 
   [[nodiscard]] bool on_want(std::uint64_t bytes);
   [[nodiscard]] bool on_give_back(std::uint64_t bytes);
@@ -37,7 +40,6 @@ class Intake : public ListHook<CreditLedger> {
   Outlet& outlet_;
   List<Message, Intake> held_;    // Not yet taken, or only their first part is to come.
   List<Message, Intake> pulled_;  // In the order of their pulls.
-  Message* current_ = nullptr;
   std::size_t granted_ = 0;
   std::uint16_t appetite_kibibytes_ = 0;
   std::uint16_t envelopes_left_ = envelope_limit;  // As the peer sees it.

@@ -10,19 +10,21 @@ constexpr std::size_t short_search = 8;
 
 }  // namespace
 
-void PostedIndex::add(Receive& receive) noexcept {
+void PostedIndex::enter(Receive& receive) {
   const Shape shape = Shape::of(receive.request.pattern);
   auto use = std::ranges::find(shapes_, shape, &ShapeUse::shape);
   if (use == shapes_.end()) use = shapes_.insert(use, {shape});
   ++use->receives;
   receive.sequence = ++sequence_;
-  order_.push_back(receive);
   index_.insert(receive, shape.hash(seed_, receive.request.pattern));
 }
 
 void PostedIndex::remove(Receive& receive) noexcept {
   if (!List<Receive, Receive>::holds(receive)) return;
+  if (unindexed_ == &receive) unindexed_ = order_.after(receive);
   List<Receive, Receive>::remove(receive);
+  --size_;
+  if (receive.sequence == 0) return;
   index_.erase(receive);
   const auto use = std::ranges::find(shapes_, Shape::of(receive.request.pattern), &ShapeUse::shape);
   if (--use->receives > 0) return;
@@ -30,15 +32,14 @@ void PostedIndex::remove(Receive& receive) noexcept {
   shapes_.pop_back();
 }
 
-Receive* PostedIndex::find(const Message& message) const {
+Receive* PostedIndex::search(std::uint64_t tag, const Address& source) {
+  for (; unindexed_; unindexed_ = order_.after(*unindexed_)) enter(*unindexed_);
   const auto accepts = [&](const Receive& receive) {
-    return message.matches(receive.request.pattern);
+    return receive.request.pattern.accepts(tag, source);
   };
-  Receive* best = order_.front();
-  if (!best || accepts(*best)) return best;
-  best = nullptr;
+  Receive* best = nullptr;
   for (const ShapeUse& use : shapes_) {
-    Receive* found = index_.find(use.shape.hash(seed_, message.tag, &message.source), accepts);
+    Receive* found = index_.find(use.shape.hash(seed_, tag, &source), accepts);
     if (found && (!best || found->sequence < best->sequence)) best = found;
   }
   return best;

@@ -24,23 +24,27 @@ struct Shape {
   }
 };
 
-// Receives that wait for a message. A look-up costs one probe for each shape among them.
+// Receives that wait for a message. They are indexed only when a message passes over the oldest.
+// A look-up then costs one probe for each shape among them.
 class PostedIndex {
  public:
   explicit PostedIndex(std::uint64_t seed) : seed_(seed) { index_.prepare(); }
 
-  std::size_t size() const { return index_.size(); }
+  std::size_t size() const { return size_; }
   const List<Receive, Receive>& all() const { return order_; }
 
-  // Afterwards one add() cannot throw.
-  void prepare() {
-    if (shapes_.size() == shapes_.capacity()) shapes_.reserve(2 * shapes_.size() + 2);
+  void add(Receive& receive) noexcept {
+    order_.push_back(receive);
+    ++size_;
+    if (!unindexed_) unindexed_ = &receive;
   }
-  void add(Receive& receive) noexcept;
   void remove(Receive& receive) noexcept;
 
-  // The earliest posted that accepts the message.
-  Receive* find(const Message& message) const;
+  // The earliest posted that accepts such a message. May throw std::bad_alloc.
+  Receive* find(std::uint64_t tag, const Address& source) {
+    Receive* oldest = order_.front();
+    return !oldest || oldest->request.pattern.accepts(tag, source) ? oldest : search(tag, source);
+  }
 
  private:
   struct ShapeUse {
@@ -48,9 +52,14 @@ class PostedIndex {
     std::size_t receives = 0;
   };
 
+  void enter(Receive& receive);
+  Receive* search(std::uint64_t tag, const Address& source);
+
   std::uint64_t seed_;
   std::uint64_t sequence_ = 0;
+  std::size_t size_ = 0;
   List<Receive, Receive> order_;
+  Receive* unindexed_ = nullptr;  // It, and all after it.
   HashIndex<Receive, PostedTag> index_;
   std::vector<ShapeUse> shapes_;
 };

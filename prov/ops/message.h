@@ -18,7 +18,7 @@ struct Receive : ListHook<Receive>, HashHook<PostedTag> {
   explicit Receive(const ReceiveRequest& posted) noexcept : request(posted) {}
 
   ReceiveRequest request;
-  std::uint64_t sequence = 0;
+  std::uint64_t sequence = 0;  // Zero until it is indexed.
   std::size_t used = 0;
   std::size_t messages = 0;  // Taken, and not yet complete.
   bool spent = false;        // It takes no more.
@@ -37,10 +37,7 @@ struct Message : ListHook<Inbox>, ListHook<Intake>, ListHook<Message> {
   Message(Stores& owner, Intake& intake, const Address& sender) noexcept
       : stores(owner), origin(&intake), source(sender) {}
 
-  bool matches(const Pattern& pattern) const {
-    return ((tag ^ pattern.tag) & ~pattern.ignore) == 0 &&
-           (!pattern.source || *pattern.source == source);
-  }
+  bool matches(const Pattern& pattern) const { return pattern.accepts(tag, source); }
 
   // Makes room for the first part, since no receive is there for it.
   void keep();

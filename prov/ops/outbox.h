@@ -28,6 +28,11 @@ class Outbox {
   [[nodiscard]] Posted add(const Request& request, bool hold);
   void release_held() { backlog_.splice(held_); }
 
+  // Whether add() would take this as a short send, and write_request() at once write all of it.
+  bool would_write_whole(const Request& request) const;
+  // Its record then.
+  static Record record_of(const Request& request);
+
   // False if there is no such operation that has not started.
   bool cancel(const CompletionSink& sink, void* context) noexcept;
 

@@ -3,6 +3,26 @@
 
 namespace rdl {
 
+bool Outbox::would_write_whole(const Request& request) const {
+  const std::size_t size = request.source.size();
+  const bool plain = (request.verb == Verb::send || request.verb == Verb::tagged_send) &&
+                     request.level != Level::matched && !request.fence;
+  return plain && queued_ == 0 && !has_records() && started_ < started_limit &&
+         size <= copy_limit && copied_bytes_ + size <= copy_budget && credit_.envelopes > 0 &&
+         credit_cost(size) <= credit_.bytes;
+}
+
+Record Outbox::record_of(const Request& request) {
+  Record record;
+  if (request.verb == Verb::tagged_send) record.flags |= Record::tagged;
+  if (request.data) record.flags |= Record::with_data;
+  record.context = request.context;
+  record.payload_size = static_cast<std::uint32_t>(request.source.size());
+  record.tag = request.tag;
+  record.data = request.data.value_or(0);
+  return record;
+}
+
 bool Outbox::write_request() {
   Operation* operation = backlog_.front();
   if (!operation) return false;

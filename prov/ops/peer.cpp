@@ -15,7 +15,7 @@ constexpr std::size_t gather_limit = 48 * kibibyte;
 constexpr std::size_t typical_head_size = 32;
 
 // With the allocator's header, its hash buckets and its timer, an idle peer stays within 512 bytes.
-static_assert(sizeof(Peer) <= 456);
+static_assert(sizeof(Peer) <= 408);
 
 }  // namespace
 
@@ -51,6 +51,32 @@ Posted Peer::post(const Request& request) {
   loss_reported_ = false;
   if (verifies) verify();
   return posted;
+}
+
+bool Peer::post_ahead(const Request& request, std::uint64_t burst) {
+  const bool ready = work_ && !stale_ && !leaving_ && !connection_.has_record_to_write() &&
+                     connection_.phase() == Connection::Phase::established;
+  if (!ready || work_->burst == burst || request.more || work_->responder.has_reads()) return false;
+  const Bytes payload = request.source.run_at(0, request.source.size());
+  if (payload.size() < request.source.size() || !work_->outbox.would_write_whole(request))
+    return false;
+  const std::optional<Run> run =
+      send_ahead({Outbox::record_of(request), payload, request.level != Level::buffer_free});
+  if (!run) return false;
+
+  work_->burst = burst;
+  bool added = false;
+  try {
+    added = post(request) == Posted::accepted;
+    work_->outbox.write_request();
+    on_caught_up(*run);
+  } catch (const std::bad_alloc&) {
+    // It has left, so it can no longer be refused.
+    fail(Status::no_memory);
+    if (!added)
+      request.sink->complete({request.ticket, Status::no_memory, &address(), payload.size()});
+  }
+  return true;
 }
 
 bool Peer::gathers(const Request& request, std::uint64_t burst) {
@@ -128,6 +154,12 @@ bool Peer::read(Bytes bytes) {
       const RecordReader::Result result = state.reader.read_head(bytes, state.record);
       if (result != RecordReader::Result::complete)
         return result == RecordReader::Result::needs_more;
+      if (state.record.type != RecordType::message) {
+        // It may rely on what its datagram acknowledges, or call for something to be sent.
+        take_held_acknowledgement();
+      } else if (deliver_whole(state.record, bytes)) {
+        continue;
+      }
       if (outlet_.flooded() || !begin_record(state.record)) return false;
       state.payload_left = state.record.payload_size;
     }
@@ -138,6 +170,15 @@ bool Peer::read(Bytes bytes) {
     if (state.payload_left == 0 && !end_record(state.record)) return false;
   }
   return true;
+}
+
+bool Peer::deliver_whole(const Record& record, Bytes& bytes) {
+  const bool delivered = record.payload_size <= bytes.size() && !outlet_.flooded() &&
+                         connection_.phase() == Connection::Phase::established &&
+                         intake_.deliver_whole(record, bytes.first(record.payload_size),
+                                               terminal_->inbox(record.context));
+  if (delivered) bytes = bytes.subspan(record.payload_size);
+  return delivered;
 }
 
 bool Peer::collect(const Record& record, std::size_t most) {
@@ -151,9 +192,11 @@ bool Peer::begin_record(const Record& record) {
   if (!manages && connection_.phase() != Connection::Phase::established) return false;
   switch (record.type) {
     case RecordType::message:
-      return intake_.on_message(record, terminal_->inbox(record.context));
+      work_->message = intake_.on_message(record, terminal_->inbox(record.context));
+      return work_->message != nullptr;
     case RecordType::message_body:
-      return intake_.on_body(record);
+      work_->message = intake_.on_body(record);
+      return work_->message != nullptr;
     case RecordType::want:
       return intake_.on_want(record.amount);
     case RecordType::give_back:
@@ -188,7 +231,7 @@ void Peer::take_payload(Bytes bytes) {
   switch (work_->record.type) {
     case RecordType::message:
     case RecordType::message_body:
-      intake_.on_payload(bytes);
+      work_->message->append(bytes);
       break;
     case RecordType::reply:
       work_->outbox.on_reply_payload(bytes);

@@ -19,6 +19,9 @@ class Peer final : public Session {
   PeerStatistics statistics() const;
 
   [[nodiscard]] Posted post(const Request& request);
+  // The same, and sends it before any bookkeeping. False, with nothing changed, unless it is a
+  // short message that starts a burst and can leave now.
+  [[nodiscard]] bool post_ahead(const Request& request, std::uint64_t burst);
   // Whether what was just posted may wait, to share a datagram with what follows it. `burst`
   // changes whenever a run of posts has ended.
   bool gathers(const Request& request, std::uint64_t burst);
@@ -49,7 +52,8 @@ class Peer final : public Session {
     RecordReader reader;
     Record record;
     std::size_t payload_left = 0;
-    Buffer collected;  // The payload of a record that is used only when whole.
+    Message* message = nullptr;  // That the payload is for.
+    Buffer collected;            // The payload of a record that is used only when whole.
     unsigned turn = 0;
     std::size_t turn_bytes = 0;
     std::uint64_t burst = 0;
@@ -60,6 +64,7 @@ class Peer final : public Session {
   bool write_more() override;
   bool write_turn(unsigned turn);
   bool read(Bytes bytes) override;
+  bool deliver_whole(const Record& record, Bytes& bytes);
   bool begin_record(const Record& record);
   bool collect(const Record& record, std::size_t most);
   void take_payload(Bytes bytes);

@@ -94,7 +94,6 @@ std::size_t ReceiveQueue::posted() const {
 bool ReceiveQueue::post(const ReceiveRequest& request) {
   if (posted() >= posted_receive_limit) return false;
   Matcher::Side& side = matcher_->side(request.pattern.tagged);
-  side.posted.prepare();
   Receive& receive = *matcher_->receives.make(request).release();
   Pattern& pattern = receive.request.pattern;
   if (!pattern.tagged) pattern.tag = pattern.ignore = 0;
@@ -107,13 +106,34 @@ bool ReceiveQueue::post(const ReceiveRequest& request) {
   return true;
 }
 
+bool ReceiveQueue::deliver_whole(const WholeMessage& message, Inbox& inbox) {
+  if (inbox.closed_ || (message.ordered && !inbox.matched_.empty())) return false;
+  Matcher& matcher = *inbox.queue_->matcher_;
+  PostedIndex& posted = matcher.side(message.tagged).posted;
+  Receive* receive = posted.find(message.tag, message.source);
+  if (!receive) return false;
+  const ReceiveRequest& request = receive->request;
+  if (request.least_room || request.buffer.size() < message.payload.size()) return false;
+
+  request.buffer.write(0, message.payload);
+  inbox.sink_->complete({.ticket = request.ticket,
+                         .peer = &message.source,
+                         .length = message.payload.size(),
+                         .buffer = request.buffer.run_at(0, 1).data(),
+                         .tag = message.tag,
+                         .data = message.data});
+  posted.remove(*receive);
+  matcher.receives.destroy(*receive);
+  return true;
+}
+
 void ReceiveQueue::offer(Message& message, Inbox& inbox) {
   if (inbox.closed_) {
     message.take(0, Status::target_closed);
     return;
   }
   Matcher::Side& side = inbox.queue_->matcher_->side(message.tagged);
-  if (Receive* receive = side.posted.find(message)) {
+  if (Receive* receive = side.posted.find(message.tag, message.source)) {
     message.inbox = &inbox;
     inbox.queue_->match(message, *receive);
     return;

@@ -35,6 +35,16 @@ class Inbox {
   List<Message, Inbox> matched_;  // In the order of matching.
 };
 
+// A message that lies in one piece in a datagram.
+struct WholeMessage {
+  bool tagged;
+  bool ordered;  // It completes only after those matched before it.
+  std::uint64_t tag;
+  std::optional<std::uint64_t> data;
+  const Address& source;
+  Bytes payload;
+};
+
 // What a peek does with the message that it finds.
 enum class PeekAction : std::uint8_t { look, claim, discard };
 
@@ -65,6 +75,9 @@ class ReceiveQueue {
 
   std::size_t posted() const;
 
+  // For the core: completes the plain receive that awaits the message. Otherwise gives false, and
+  // has changed nothing.
+  [[nodiscard]] static bool deliver_whole(const WholeMessage& message, Inbox& inbox);
   // For the core: a message has begun to arrive. If this throws, the message is in no queue.
   static void offer(Message& message, Inbox& inbox);
   // For the core: a message that was taken is whole, or has failed. This destroys it.

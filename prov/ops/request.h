@@ -49,6 +49,10 @@ struct Pattern {
   std::uint64_t tag = 0;
   std::uint64_t ignore = 0;
   std::optional<Address> source;
+
+  bool accepts(std::uint64_t message_tag, const Address& sender) const {
+    return ((message_tag ^ tag) & ~ignore) == 0 && (!source || *source == sender);
+  }
 };
 
 struct ReceiveRequest {

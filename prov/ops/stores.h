@@ -55,7 +55,7 @@ struct Stores {
   EndpointStatistics& statistics;
   std::size_t backlog_limit;
   EndpointKind kind;
-  std::uint64_t connection_requests = 0;
+  std::uint32_t connection_requests = 0;
 };
 
 }  // namespace rdl

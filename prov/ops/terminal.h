@@ -13,7 +13,7 @@ class Inbox;
 // A request for a connection, which a later one from the same address cannot be mistaken for.
 struct ConnectionRequest {
   Address peer;
-  std::uint64_t number = 0;
+  std::uint32_t number = 0;
 };
 
 // A peer's write, read or atomic, once it has succeeded.

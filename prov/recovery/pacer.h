@@ -18,6 +18,7 @@ class Pacer {
   }
 
   void stop() { *this = {}; }
+  bool is_pacing() const { return nanoseconds_per_byte_ > 0; }
 
   // The most that one send call should take.
   std::size_t quantum() const { return quantum_; }
@@ -27,7 +28,7 @@ class Pacer {
   void on_held_back() { held_back_ = true; }
 
   void on_sent(std::size_t bytes, Time now) {
-    if (nanoseconds_per_byte_ == 0) return;
+    if (!is_pacing()) return;
     const double cost = static_cast<double>(bytes) * nanoseconds_per_byte_;
     const Duration slack = std::min(held_back_ ? period_ : period_ / 8, most_slack);
     release_ = std::max(release_, now - slack) +

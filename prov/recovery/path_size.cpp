@@ -6,13 +6,13 @@ namespace rdl {
 namespace {
 
 constexpr std::size_t common_size = 1200;  // Fits IPv6's least MTU.
-constexpr std::uint32_t close_enough = 16;
+constexpr int close_enough = 16;
 constexpr std::uint8_t probes_per_size = 3;
 constexpr std::uint8_t losses_of_black_hole = 5;
 constexpr Duration search_pause = 30s;
 
-std::uint32_t bounded(std::size_t size) {
-  return static_cast<std::uint32_t>(std::clamp<std::size_t>(size, smallest_datagram_limit, 65535));
+std::uint16_t bounded(std::size_t size) {
+  return static_cast<std::uint16_t>(std::clamp<std::size_t>(size, smallest_datagram_limit, 65535));
 }
 
 }  // namespace
@@ -32,7 +32,8 @@ void PathSize::restart_search(std::size_t from) {
 std::optional<std::size_t> PathSize::take_probe(Time now, Duration probe_period) {
   if (current_ >= ceiling_ || now < next_probe_) return std::nullopt;
   const auto candidate = [this] {
-    return highest_ == ceiling_ ? ceiling_ : (current_ + highest_ + 1) / 2;
+    return static_cast<std::uint16_t>(highest_ == ceiling_ ? ceiling_
+                                                           : (current_ + highest_ + 1) / 2);
   };
   if (probes_ == probes_per_size) {
     highest_ = candidate() - 1;
@@ -68,7 +69,7 @@ void PathSize::on_lost(std::size_t size) {
 }
 
 void PathSize::on_too_big(std::size_t largest) {
-  const std::uint32_t size = bounded(largest);
+  const std::uint16_t size = bounded(largest);
   if (size >= highest_) return;
   highest_ = size;
   current_ = std::min(current_, size);

@@ -27,10 +27,10 @@ class PathSize {
   void restart_search(std::size_t from);
 
   Time next_probe_{};
-  std::uint32_t current_ = smallest_datagram_limit;
-  std::uint32_t ceiling_ = 0;  // The link's limit.
-  std::uint32_t highest_ = 0;  // That may still work.
-  std::uint32_t smallest_lost_ = 0;
+  std::uint16_t current_ = smallest_datagram_limit;
+  std::uint16_t ceiling_ = 0;  // The link's limit.
+  std::uint16_t highest_ = 0;  // That may still work.
+  std::uint16_t smallest_lost_ = 0;
   std::uint8_t probes_ = 0;
   std::uint8_t losses_ = 0;  // In a row, with nothing as large delivered.
 };

@@ -18,6 +18,13 @@ constexpr Duration light_poll_gap = 20us;
 // Another thread may take the datagram that a lingering one sleeps for.
 constexpr Duration longest_linger_sleep = 1ms;
 
+bool promises_more(std::span<const Arrival> arrivals) {
+  if (arrivals.size() != 1) return !arrivals.empty();
+  const std::size_t size = arrivals.front().bytes.size();
+  // A short last datagram shows that the sender has run dry.
+  return size > lone_message && size % arrivals.front().segment == 0;
+}
+
 }  // namespace
 
 Port::Port(Runtime& runtime, std::unique_ptr<Link> link, EngineConfig config, Duration linger,
@@ -50,9 +57,14 @@ void Port::on_work() noexcept {
   runtime_.due_.include(*this);
 }
 
+// The helper sleeps until a watched port's deadline, which may now come sooner.
+void Port::note_use() noexcept {
+  if (watched_at_ != 0) runtime_.due_.include(*this);
+}
+
 Posted Port::post(const Address& peer, const Request& request) {
   if (failed_) return Posted::link_failed;
-  runtime_.due_.include(*this);
+  note_use();
   const Posted posted = engine_->post(peer, request, read_clock());
   if (posted != Posted::again) return posted;
   poll();
@@ -61,7 +73,7 @@ Posted Port::post(const Address& peer, const Request& request) {
 
 void Port::poll() noexcept {
   polled_ = true;
-  progress(read_clock());
+  progress(read_clock(), Caller::application);
 }
 
 void Port::poll_lightly() noexcept {
@@ -71,27 +83,28 @@ void Port::poll_lightly() noexcept {
     progress(now);
     return;
   }
-  runtime_.due_.include(*this);
+  note_use();
   engine_->flush(now);
   flush_wanted_ = false;
 }
 
-void Port::progress(Time now) noexcept {
+void Port::progress(Time now, Caller caller) noexcept {
   if (failed_) return;
-  runtime_.due_.include(*this);
+  note_use();
   for (int batch = 1;; ++batch, now = read_clock()) {
     const std::span<const Arrival> arrivals = link_->receive();
-    const bool more =
-        arrivals.size() > 1 || (!arrivals.empty() && arrivals.front().bytes.size() > lone_message);
+    const bool more = promises_more(arrivals);
     engine_->receive(arrivals, now);
     if (arrivals.empty()) {
       while (const std::optional<PathFault> fault = link_->next_fault()) engine_->on_fault(*fault);
     }
+    if (caller == Caller::application && !more && !arrivals.empty() && engine_->can_put_off_flush())
+      break;
     engine_->flush(now);
+    flush_wanted_ = false;
     if (!more || batch == most_batches) break;
   }
   last_poll_ = now;
-  flush_wanted_ = false;
   if (!link_->failure().empty()) {
     failed_ = true;
     engine_->abort_all(Status::link_failed);

@@ -69,8 +69,12 @@ class Port final : public ListHook<Runtime>, public ListHook<DueTag>, private Wa
   friend class Helper;
   friend class Runtime;
 
+  // The application waits for a completion, and comes back or is replaced by the helper.
+  enum class Caller : std::uint8_t { application, other };
+
   void on_work() noexcept override;
-  void progress(Time now) noexcept;
+  void note_use() noexcept;
+  void progress(Time now, Caller caller = Caller::other) noexcept;
   void progress_after_sleep() noexcept;
   void look_in() noexcept;
   void flush() noexcept;

@@ -102,7 +102,7 @@ void Runtime::hand_over() noexcept {
 
 void Runtime::unlock() noexcept {
   if (helper_) helper_->catch_up();
-  settle();
+  if (!deferred_.empty() || !due_.empty()) settle();
   mutex_.unlock();
 }
 

@@ -75,7 +75,7 @@ class Runtime : public ListHook<Runtime> {
   Progress progress_;
   int process_;
   List<Port, Runtime> ports_;
-  List<Port, DueTag> due_;  // Ports that were used under the lock.
+  List<Port, DueTag> due_;  // Ports that need a flush, or the helper's attention.
   List<DeferredTask, DeferredTask> deferred_;
   std::unique_ptr<Helper> helper_;
 };

@@ -22,6 +22,12 @@ Header Channel::next_header(DatagramType type, std::uint8_t flags) const {
   return header;
 }
 
+Header Channel::next_data_header(std::uint8_t flags) const {
+  if (outbound.wants_room()) flags |= Header::wants_room;
+  return next_header(outbound.adds_checksums() ? DatagramType::checked_data : DatagramType::data,
+                     flags);
+}
+
 MutableBytes Channel::stage(std::size_t segment) {
   const MutableBytes staged = environment_.link.stage(segment);
   if (staged.empty()) retry_at_ = environment_.now + busy_link_pause;
@@ -33,11 +39,15 @@ void Channel::finish(Header& header, MutableBytes datagram) {
   header.serial = binding_.path.last_sent += 1;
   header.encode(datagram);
   if (binding_.keys) binding_.keys->seal(datagram, header.serial);
+  if (header.type == DatagramType::checked_data) write_checksum(datagram);
 }
 
-// Gives the number of datagrams that left.
-std::size_t Channel::send(std::size_t length, std::size_t segment) {
-  const SendOutcome outcome = environment_.link.send(binding_.route, length, segment);
+// Both give the number of datagrams that left.
+std::size_t Channel::send(Bytes staged, std::size_t segment) {
+  return count_sent(egress.send(staged, segment), staged.size(), segment);
+}
+
+std::size_t Channel::count_sent(SendOutcome outcome, std::size_t length, std::size_t segment) {
   if (outcome.too_big) {
     binding_.learn_path_limits(environment_.link);
     const std::size_t refused = std::min(length, segment);
@@ -51,18 +61,39 @@ std::size_t Channel::send(std::size_t length, std::size_t segment) {
 }
 
 bool Channel::send_batch() {
-  const Path& path = binding_.path;
-  if (outbound.unsent() + path.overhead > path.size.current()) probe_size();
+  if (outbound.unsent() + outbound.overhead() > binding_.path.size.current()) probe_size();
   const std::size_t stride = outbound.stride();
-  const MutableBytes staged = stage(stride + path.overhead);
+  const MutableBytes staged = stage(stride + outbound.overhead());
   if (staged.empty()) return false;
-  const Outbound::Batch batch = outbound.plan(stride, staged.size() / (stride + path.overhead));
+  const Outbound::Batch batch =
+      outbound.plan(stride, staged.size() / (stride + outbound.overhead()));
   return !batch.runs.empty() && send_runs(batch, staged, stride);
 }
 
-bool Channel::send_runs(const Outbound::Batch& batch, MutableBytes staged, std::size_t stride) {
-  const std::size_t overhead = binding_.path.overhead;
-  Header header = next_header(DatagramType::data, outbound.wants_room() ? Header::wants_room : 0);
+[[gnu::flatten]] std::optional<Run> Channel::send_ahead(const LoneRecord& lone) {
+  std::array<std::byte, record_head_limit> head;
+  const std::size_t head_size = lone.record.encode(head);
+  const std::optional<Run> run = outbound.plan_alone(head_size + lone.payload.size());
+  if (!run) return std::nullopt;
+  const std::size_t length = run->bytes.size() + outbound.overhead();
+  const MutableBytes staged = stage(length);
+  if (staged.empty()) return std::nullopt;
+
+  Writer writer(staged.subspan(header_size));
+  writer.put(Bytes(head).first(head_size));
+  writer.put(lone.payload);
+  const bool prompt = lone.prompt || outbound.awaits_prompt_ack();
+  Header header = next_data_header(prompt ? Header::ack_soon : 0);
+  finish(header, staged.first(length));
+  if (send(staged.first(length), length) == 0) return std::nullopt;
+  inbound.on_header_sent(false);
+  return run;
+}
+
+// Gives the part of `room` that the datagrams fill.
+[[gnu::flatten]] MutableBytes Channel::write_runs(const Outbound::Batch& batch, MutableBytes room,
+                                                  std::size_t stride) {
+  Header header = next_data_header(0);
   std::size_t length = 0;
   for (Run& run : batch.runs) {
     run.first = binding_.path.last_sent + 1;
@@ -70,21 +101,35 @@ bool Channel::send_runs(const Outbound::Batch& batch, MutableBytes staged, std::
     for (header.offset = run.bytes.begin; header.offset < run.bytes.end; header.offset += stride) {
       const Range part{header.offset, std::min(header.offset + stride, run.bytes.end)};
       if (part.end == batch.runs.back().bytes.end) header.flags |= batch.last_flags;
-      const MutableBytes datagram = staged.subspan(length, part.size() + overhead);
+      const MutableBytes datagram = room.subspan(length, part.size() + outbound.overhead());
       outbound.stream().gather(part, run.kind == Run::Kind::fresh, &datagram[header_size]);
       finish(header, datagram);
       length += datagram.size();
     }
   }
+  return room.first(length);
+}
 
-  std::size_t left = send(length, stride + overhead);
+bool Channel::send_runs(const Outbound::Batch& batch, MutableBytes staged, std::size_t stride) {
+  const std::size_t segment = stride + outbound.overhead();
+  // With a key the cipher sets the pace, and it would write each byte twice.
+  const bool bulk = batch.bytes >= Egress::least_loan && !binding_.keys;
+  const MutableBytes loan = bulk ? egress.borrow(segment, outbound.acked()) : MutableBytes{};
+  const MutableBytes datagrams = write_runs(batch, loan.empty() ? staged : loan, stride);
+  const SendOutcome outcome = loan.empty() ? egress.send(datagrams, segment)
+                                           : egress.lend(datagrams, batch.runs.back().bytes.end);
+
+  std::size_t left = count_sent(outcome, datagrams.size(), segment);
   if (left > 0) inbound.on_header_sent(false);
   for (Run run : batch.runs) {
-    const std::size_t datagrams = run.datagrams();
+    const std::size_t count = run.datagrams();
     run.bytes.end = std::min(run.bytes.end, run.bytes.begin + left * stride);
     if (left > 0) outbound.on_sent(run);
-    if (left < datagrams) return false;
-    left -= datagrams;
+    if (left < count) return false;
+    left -= count;
+  }
+  if (bulk && loan.empty() && egress.earns_loans(batch.bytes, binding_.path.size.current())) {
+    outbound.add_checksums();
   }
   return true;
 }
@@ -99,7 +144,7 @@ void Channel::send_probe(bool may_resend) {
     send_ack(Header::ack_now);
     return;
   }
-  const MutableBytes staged = stage(stride + binding_.path.overhead);
+  const MutableBytes staged = stage(stride + outbound.overhead());
   if (!staged.empty()) send_runs(outbound.plan_probe(stride), staged, stride);
 }
 
@@ -113,7 +158,7 @@ void Channel::send_ack(std::uint8_t flags) {
       overhead + inbound.write_ranges(staged.subspan(header_size, most - overhead));
   Header header = next_header(DatagramType::ack, flags);
   finish(header, staged.first(length));
-  if (send(length, most) == 0) return;
+  if (send(staged.first(length), most) == 0) return;
   inbound.on_header_sent(true);
   ++environment_.statistics.acks_sent;
 }
@@ -124,7 +169,7 @@ void Channel::send_plain(Header header, std::size_t padding) {
   if (staged.empty()) return;
   std::ranges::fill(staged.subspan(header_size, padding), std::byte{0});
   finish(header, staged.first(length));
-  send(length, length);
+  send(staged.first(length), length);
 }
 
 void Channel::probe_size() {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "session/egress.h"
 #include "session/inbound.h"
 #include "session/outbound.h"
 
@@ -18,17 +19,27 @@ struct Binding {
   void learn_path_limits(DatagramSender& link);
 };
 
+struct LoneRecord {
+  const Record& record;
+  Bytes payload;
+  bool prompt;  // As in Frame.
+};
+
 // The two halves of a busy session, and the datagrams that they send together.
 class Channel {
  public:
   Channel(Environment& environment, Binding& binding)
       : outbound(environment, binding.path),
         inbound(environment, binding.arrived),
+        egress(environment, binding.route),
         environment_(environment),
         binding_(binding) {}
 
   // One send call. False if nothing more can go now.
   bool send_batch();
+
+  // As in Session.
+  std::optional<Run> send_ahead(const LoneRecord& lone);
 
   void send_probe(bool may_resend);
 
@@ -42,12 +53,16 @@ class Channel {
 
   Outbound outbound;
   Inbound inbound;
+  Egress egress;
 
  private:
   Header next_header(DatagramType type, std::uint8_t flags) const;
+  Header next_data_header(std::uint8_t flags) const;
   MutableBytes stage(std::size_t segment);
   void finish(Header& header, MutableBytes datagram);
-  std::size_t send(std::size_t length, std::size_t segment);
+  std::size_t send(Bytes staged, std::size_t segment);
+  std::size_t count_sent(SendOutcome outcome, std::size_t length, std::size_t segment);
+  MutableBytes write_runs(const Outbound::Batch& batch, MutableBytes room, std::size_t stride);
   bool send_runs(const Outbound::Batch& batch, MutableBytes staged, std::size_t stride);
   void send_plain(Header header, std::size_t padding);
   void probe_size();

@@ -23,6 +23,11 @@ std::uint64_t Environment::derive(Purpose purpose, std::uint64_t number, Bytes m
   return keyed_hash(std::span(config.seed).first<16>(), std::span(input).first(writer.written()));
 }
 
+void Environment::on_link_busy() {
+  lateness.add_sample(now - last_empty);
+  ack_delay = std::clamp(8 * lateness.typical(), config.ack_delay, 20 * config.ack_delay);
+}
+
 void Environment::send_handshake(Handshake handshake, const Route& route) {
   const LinkLimits limits = link.limits();
   handshake.keyed = key.has_value();

@@ -32,10 +32,8 @@ struct Environment {
   // Fills in this side's name, kind and limits. It may be lost like any datagram.
   void send_handshake(Handshake handshake, const Route& route);
 
-  // How long an acknowledgement may wait for data to ride on. A slow host takes longer to reply.
-  Duration ack_delay() const {
-    return std::clamp(8 * lateness.typical(), config.ack_delay, 20 * config.ack_delay);
-  }
+  // Something has come since the link was last empty.
+  void on_link_busy();
 
   TransportConfig config;
   DatagramSender& link;
@@ -52,6 +50,8 @@ struct Environment {
   Time last_empty{};  // Whatever is read from the link now came after this.
   Time settled{};     // Silence is judged only up to here, so that unread answers count.
   Lateness lateness;  // Of this host.
+  // How long an acknowledgement may wait for data to ride on. A slow host takes longer to reply.
+  Duration ack_delay = config.ack_delay;
 };
 
 }  // namespace rdl

@@ -13,10 +13,7 @@ constexpr Duration hole_ack_spacing = 50us;
 }  // namespace
 
 void Inbound::on_header(const Header& header, bool congestion_mark) {
-  if (header.serial > arrived_.highest) {
-    arrived_.highest = header.serial;
-    highest_came_after_ = environment_.last_empty;
-  }
+  on_serial(header.serial);
   congestion_mark_ |= congestion_mark;
   const Time now = environment_.now;
   if (header.has(Header::wants_room)) environment_.room.count_borrower(borrowed_, now);

@@ -22,13 +22,18 @@ class Inbound {
   Time ack_due() const { return ack_due_; }
   void ack_by(Time due) { ack_due_ = std::min(ack_due_, due); }
 
+  void on_serial(Serial serial) {
+    if (serial <= arrived_.highest) return;
+    arrived_.highest = serial;
+    highest_came_after_ = environment_.last_empty;
+  }
   void on_header(const Header& header, bool congestion_mark);
 
   // Gives the stream's next bytes to `consume`, and stops when that returns false.
   template <typename Consumer>
   [[nodiscard]] bool on_bytes(Offset offset, Bytes bytes, Consumer consume) {
     if (offset != arrived_.next || has_holes()) bytes = sort(offset, bytes);
-    ack_by(environment_.now + environment_.ack_delay());
+    ack_by(environment_.now + environment_.ack_delay);
     for (; !bytes.empty(); bytes = reassembly_.continue_at(arrived_.next)) {
       if (!consume(bytes)) return false;
       arrived_.next += bytes.size();

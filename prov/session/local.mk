@@ -2,6 +2,8 @@ librdl_core_a_SOURCES += \
 	prov/session/channel.cpp \
 	prov/session/channel.h \
 	prov/session/config.h \
+	prov/session/egress.cpp \
+	prov/session/egress.h \
 	prov/session/environment.cpp \
 	prov/session/environment.h \
 	prov/session/handshaker.cpp \

@@ -23,8 +23,7 @@ std::size_t Outbound::flight_limit() const {
 }
 
 std::size_t Outbound::stride() const {
-  return std::min(path_.size.current() - path_.overhead,
-                  std::max(flight_limit(), least_shrunk_stride));
+  return std::min(path_.size.current() - overhead(), std::max(flight_limit(), least_shrunk_stride));
 }
 
 // Zero while waiting would let a larger batch go in one call.
@@ -64,18 +63,35 @@ Outbound::Batch Outbound::plan(std::size_t stride, std::size_t most) {
   }
   if (plan_.empty()) return {};
 
-  Batch batch{.runs = plan_};
-  sent_since_request_ += std::max<std::size_t>(allowed - room, path_.peer.least_charge);
+  Batch batch{.runs = plan_, .bytes = allowed - room};
+  sent_since_request_ += std::max<std::size_t>(batch.bytes, path_.peer.least_charge);
   // With nothing left to send, the acknowledgement can wait for a reply to ride on.
   const bool ends_stream = plan_.back().bytes.end == stream_.end();
   const std::size_t per_request = std::min(flight_limit() / 4, congestion_.pacer().quantum());
-  if (!ends_stream && sent_since_request_ >= per_request) {
+  // An answer would only hold up the receiver if all the rest can follow at once.
+  const bool unhindered = !congestion_.pacer().is_pacing() && log_.lost().empty() &&
+                          log_.in_flight() + unsent() <= flight_limit() / 2;
+  if (!ends_stream && !unhindered && sent_since_request_ >= per_request) {
     sent_since_request_ = 0;
     batch.last_flags = Header::ack_now;
-  } else if (ends_stream && stream_.prompt_end() > acked()) {
+  } else if (ends_stream && awaits_prompt_ack()) {
     batch.last_flags = Header::ack_soon;
   }
   return batch;
+}
+
+std::optional<Run> Outbound::plan_alone(std::size_t size) const {
+  const bool roomy =
+      log_.in_flight() + size <= flight_limit() && path_.sent + size <= acked() + path_.peer.span;
+  const std::size_t full = stride();
+  if (has_bytes_to_send() || !roomy || size > full ||
+      environment_.now < congestion_.pacer().release_time()) {
+    return std::nullopt;
+  }
+  return Run{.first = path_.last_sent + 1,
+             .bytes = {path_.sent, path_.sent + size},
+             .stride = static_cast<std::uint32_t>(full),
+             .sent = environment_.now};
 }
 
 // The tail, since its arrival shows what else is missing.
@@ -84,7 +100,7 @@ Outbound::Batch Outbound::plan_probe(std::size_t stride) {
   plan_.assign(1, {.bytes = {Offset{path_.sent.value - size}, path_.sent},
                    .stride = static_cast<std::uint32_t>(stride),
                    .kind = Run::Kind::probe});
-  return {plan_, Header::ack_now};
+  return {plan_, size, Header::ack_now};
 }
 
 void Outbound::on_sent(const Run& run) {
@@ -101,18 +117,18 @@ void Outbound::on_sent(const Run& run) {
   }
 }
 
-bool Outbound::on_header(const Header& header, Bytes ranges) {
+bool Outbound::on_header(const Header& header, Bytes ranges, Reception reception) {
   const bool news = header.echo > echo_;
   // Without its ranges, an echo would make all that lies past a hole look lost.
   const bool whole_truth = !header.has(Header::holes) || !ranges.empty();
   const bool reviews = whole_truth && (news || (header.echo == echo_ && !echo_reviewed_));
   if (!news && !reviews && header.ack <= acked() && ranges.empty()) return false;
 
-  const Time now = environment_.now;
+  const Time now = reception.read;
   if (header.echo >= echo_) {
     echo_ = header.echo;
     echo_reviewed_ = reviews || (echo_reviewed_ && !news);
-    lease_.renew(header.credit, environment_.last_empty, path_.round_trip.smoothed());
+    lease_.renew(header.credit, reception.earliest, path_.round_trip.smoothed());
   }
   log_.on_acked(header.ack);
   Reader reader(ranges);
@@ -126,7 +142,7 @@ bool Outbound::on_header(const Header& header, Bytes ranges) {
   log_.find_losses(environment_.settled, path_.round_trip, findings);
   PathSignal signal{.marked = header.has(Header::congestion)};
   if (findings.echo_sent) {
-    const Duration held = header.ack_delay + (now - environment_.last_empty);
+    const Duration held = header.ack_delay + (now - reception.earliest);
     hosts_.add_sample(held);
     signal.queue_delay = path_.round_trip.add_sample(now - *findings.echo_sent, held, now);
   }
@@ -146,15 +162,15 @@ void Outbound::run_timers() {
 }
 
 void Outbound::learn(const Findings& findings, PathSignal signal) {
-  if (findings.lost > 0) path_.size.on_lost(findings.smallest_lost + path_.overhead);
-  if (findings.delivered > 0) path_.size.on_delivered(findings.largest_delivered + path_.overhead);
+  if (findings.lost > 0) path_.size.on_lost(findings.smallest_lost + overhead());
+  if (findings.delivered > 0) path_.size.on_delivered(findings.largest_delivered + overhead());
   signal.delivered = findings.delivered;
   signal.lost = findings.lost;
   signal.false_loss = findings.false_loss;
   signal.crowding = lease_.crowding();
   signal.echo = echo_;
   signal.last_sent = path_.last_sent;
-  signal.stride = path_.size.current() - path_.overhead;
+  signal.stride = path_.size.current() - overhead();
   congestion_.on_signal(signal, path_.round_trip);
 }
 

@@ -8,6 +8,7 @@
 #include "recovery/room.h"
 #include "session/environment.h"
 #include "session/send_stream.h"
+#include "wire/checksum.h"
 
 namespace rdl {
 
@@ -23,12 +24,19 @@ struct Path {
   std::uint64_t bytes_resent = 0;
 };
 
+// When a datagram came: after the link was last found empty, and before it was read.
+struct Reception {
+  Time earliest;
+  Time read;
+};
+
 // The sending half of a busy session: decides which bytes go next, and learns from the answers.
 class Outbound {
  public:
   // Datagrams for one send call. All but the last are full.
   struct Batch {
     std::span<Run> runs;
+    std::size_t bytes = 0;
     std::uint8_t last_flags = 0;
   };
 
@@ -40,6 +48,7 @@ class Outbound {
   std::size_t window() const { return congestion_.window(); }
   std::size_t unsent() const { return stream_.end() - path_.sent; }
   bool awaits_ack() const { return acked() < path_.sent; }
+  bool awaits_prompt_ack() const { return stream_.prompt_end() > acked(); }
   // Not while all that is missing waits here to be resent, since silence then means nothing.
   bool awaits_answer() const {
     return awaits_ack() && (log_.in_flight() > 0 || log_.lost().empty());
@@ -53,16 +62,23 @@ class Outbound {
   // Silence for this long, while an acknowledgement is awaited, calls for a probe.
   Duration probe_period() const { return path_.round_trip.probe_period() + 3 * hosts_.typical(); }
 
+  // From then on, all datagrams with stream bytes have one, so that they stay equal in size.
+  void add_checksums() { adds_checksums_ = true; }
+  bool adds_checksums() const { return adds_checksums_; }
+  std::size_t overhead() const { return path_.overhead + (adds_checksums_ ? checksum_size : 0); }
+
   // Stream bytes in a full datagram.
   std::size_t stride() const;
 
   // Both give what fits into `most` datagrams, resends first. It is valid until the next plan.
   Batch plan(std::size_t stride, std::size_t most);
   Batch plan_probe(std::size_t stride);
+  // For bytes that are about to enter the stream. Empty unless they can go now, in one datagram.
+  std::optional<Run> plan_alone(std::size_t size) const;
   void on_sent(const Run& run);
 
   // `ranges` is the body of an ack datagram. True if the peer has heard something new.
-  bool on_header(const Header& header, Bytes ranges);
+  bool on_header(const Header& header, Bytes ranges, Reception reception);
 
   void run_timers();
   Time next_deadline() const;
@@ -81,6 +97,7 @@ class Outbound {
   Lateness hosts_;  // Of both together.
   Serial echo_;
   bool echo_reviewed_ = true;
+  bool adds_checksums_ = false;
   std::size_t sent_since_request_ = 0;
   std::vector<Run> plan_;
 };

@@ -26,8 +26,7 @@ bool Reassembly::store(Offset next, Offset offset, Bytes bytes) {
   return true;
 }
 
-Bytes Reassembly::continue_at(Offset next) {
-  if (pages_.empty()) return {};
+Bytes Reassembly::advance_to(Offset next) {
   ranges_.remove_below(next);
   for (; !pages_.empty() && (ranges_.empty() || first_page_ < next.value / page_size);
        ++first_page_) {

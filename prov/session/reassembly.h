@@ -20,10 +20,12 @@ class Reassembly {
   [[nodiscard]] bool store(Offset next, Offset offset, Bytes bytes);
 
   // Drops what lies below `next`, and gives stored bytes that start there, if any.
-  Bytes continue_at(Offset next);
+  Bytes continue_at(Offset next) { return pages_.empty() ? Bytes{} : advance_to(next); }
 
  private:
   static constexpr std::size_t page_size = Environment::page_size;
+
+  Bytes advance_to(Offset next);
 
   Environment& environment_;
   RangeSet ranges_;

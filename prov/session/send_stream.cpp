@@ -2,12 +2,9 @@
 
 #include <algorithm>
 
-#include "base/bulk_copy.h"
-
 namespace rdl {
 
-void SendStream::gather(Range range, bool fresh, std::byte* to) {
-  const Frame*& frame = fresh ? fresh_place_ : resend_place_;
+void SendStream::gather_across(Range range, const Frame*& frame, std::byte* to) const {
   if (!frame || frame->begin > range.begin) frame = frames_.front();
   while (!range.empty()) {
     while (frame->end() <= range.begin) frame = frames_.after(*frame);

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/bulk_copy.h"
 #include "base/list.h"
 #include "base/position.h"
 #include "wire/record.h"
@@ -48,9 +49,19 @@ class SendStream {
     return frames_.pop_front();
   }
 
-  void gather(Range range, bool fresh, std::byte* to);
+  void gather(Range range, bool fresh, std::byte* to) {
+    const Frame*& frame = fresh ? fresh_place_ : resend_place_;
+    if (frame && range.begin >= frame->begin + frame->head_size && range.end <= frame->end()) {
+      const Bytes part = frame->payload.last(frame->end() - range.begin).first(range.size());
+      copy_part<ColdSide::source>(to, part, frame->payload.size());
+    } else {
+      gather_across(range, frame, to);
+    }
+  }
 
  private:
+  void gather_across(Range range, const Frame*& frame, std::byte* to) const;
+
   List<Frame, Frame> frames_;
   Offset end_;
   Offset prompt_end_;

@@ -46,7 +46,13 @@ class Session : public ListHook<ReadyTag>,
   void on_open(const Handshake& open, const Arrival& arrival);
   void on_accept(const Handshake& accept, const Arrival& arrival);
   void on_too_big(std::size_t largest) { binding_.path.size.on_too_big(largest); }
-  [[nodiscard]] Status on_datagram(Header header, MutableBytes datagram, const Arrival& arrival);
+  // Also takes those off the front of `rest` that merely continue the datagram.
+  [[nodiscard]] Status on_datagram(Header header, MutableBytes datagram, const Arrival& arrival,
+                                   MutableBytes& rest);
+
+  // A lone datagram's acknowledgement is held until the next service(), so that its message, and
+  // the answer to that, need not wait for the bookkeeping.
+  bool can_put_off_service() const;
 
   // Runs timers, sends what can go, and sets the next timer.
   [[nodiscard]] Status service();
@@ -89,8 +95,19 @@ class Session : public ListHook<ReadyTag>,
   virtual void on_service() = 0;
 
   void drop_frames(Status cause) noexcept;
+  void take_held_acknowledgement();
+
+  // Sends a record in one datagram before it is in the stream, if nothing else waits. The caller
+  // must then push these very bytes and call on_caught_up(), or else fail().
+  std::optional<Run> send_ahead(const LoneRecord& record);
+  void on_caught_up(const Run& run);
 
  private:
+  struct HeldHeader {
+    Header header;
+    Reception reception;
+  };
+
   // What a session gives up when it rests, so that an idle peer costs little.
   struct Activity {
     Activity(Time now, SessionId id) : prober(static_cast<std::uint8_t>(id)), last_busy(now) {
@@ -98,6 +115,7 @@ class Session : public ListHook<ReadyTag>,
     }
 
     std::optional<Channel> channel;
+    std::optional<HeldHeader> held;
     Prober prober;
     std::uint64_t cookie = 0;
     Serial verified_by;  // The first serial whose echo is proof that the peer is the same.
@@ -119,7 +137,12 @@ class Session : public ListHook<ReadyTag>,
   void bind(const Handshake& handshake, const Arrival& arrival);
   void send_handshake(HandshakeType type);
   std::optional<DropReason> admit(Header& header, MutableBytes datagram, const Arrival& arrival);
-  void take_acknowledgement(const Header& header, Bytes ranges);
+  bool is_intact(const Header& header, MutableBytes datagram);
+  [[nodiscard]] bool take_data(Header header, Bytes datagram, Bytes body, MutableBytes& rest);
+  void hold_acknowledgement(const Header& header);
+  void take_acknowledgement(const Header& header, Bytes ranges, Reception reception);
+  void end_frames(Offset below, Status status) noexcept;
+  bool holds_acknowledgement() const { return activity_ && activity_->held; }
 
   Duration probe_period();
   [[nodiscard]] Status probe(Duration period);
@@ -127,16 +150,19 @@ class Session : public ListHook<ReadyTag>,
   [[nodiscard]] Status serve_open();
   [[nodiscard]] Status serve_close();
   void transmit();
+  Duration rest_delay() const;
   void rest();
+
+  // These fill the padding of the last base.
+  State state_ = State::opening;
+  Status failure_ = Status::ok;
+  Verification verification_ = Verification::none;
+  bool probe_now_ : 1 = true;
+  bool answers_from_elsewhere_ : 1 = false;  // Its datagrams do not come from the address dialled.
 
   Environment& environment_;
   Binding binding_;
   std::unique_ptr<Activity> activity_;
-  State state_ = State::opening;
-  Status failure_ = Status::ok;
-  bool probe_now_ = true;
-  Verification verification_ = Verification::none;
-  bool answers_from_elsewhere_ = false;  // Its datagrams do not come from the address dialled.
 };
 
 }  // namespace rdl

@@ -18,10 +18,32 @@ constexpr Duration query_after = 400us;
 // At 10% loss, all of them vanish once in ten billion closes.
 constexpr unsigned close_attempts = 10;
 constexpr Duration least_rest_delay = 100ms;
+// A crowd that only says hello must not hold a busy session's memory all at once.
+constexpr Duration greeter_rest_delay = 500us;
+constexpr std::uint64_t datagrams_of_a_greeting = 8;
 
 }  // namespace
 
+bool Session::can_put_off_service() const {
+  if (!holds_acknowledgement()) return false;
+  const Channel& active = *activity_->channel;
+  return active.inbound.ack_due() > environment_.now && !active.outbound.has_bytes_to_send();
+}
+
+std::optional<Run> Session::send_ahead(const LoneRecord& record) {
+  if (state_ != State::open || failure_ != Status::ok) return std::nullopt;
+  return channel().send_ahead(record);
+}
+
+void Session::on_caught_up(const Run& run) {
+  Outbound& outbound = channel().outbound;
+  assert(run.bytes.end == outbound.stream().end());
+  if (!outbound.awaits_answer()) activity_->prober.start_waiting(environment_.now);
+  outbound.on_sent(run);
+}
+
 Status Session::service() {
+  take_held_acknowledgement();
   if (failure_ == Status::ok) on_service();
   if (failure_ != Status::ok) return failure_;
   switch (state_) {
@@ -48,7 +70,8 @@ Status Session::serve_handshake() {
   const Prober& prober = activity().prober;
   const bool overdue = prober.deadline(handshake_period) <= environment_.settled;
   if (overdue && probe(handshake_period) != Status::ok) return Status::timed_out;
-  if (std::exchange(probe_now_, false) || overdue) {
+  if (probe_now_ || overdue) {
+    probe_now_ = false;
     send_handshake(state_ == State::opening ? HandshakeType::open : HandshakeType::accept);
   }
   environment_.timers.fire_by(*this, prober.deadline(handshake_period));
@@ -98,6 +121,7 @@ Status Session::serve_open() {
     send_handshake(HandshakeType::query);
   } else if (waiting && prober.deadline(period) <= environment_.settled) {
     if (probe(period) != Status::ok) return Status::timed_out;
+    if (prober.silence() >= least_rest_delay) active.egress.on_long_silence();
     const Duration limit = environment_.config.peer_timeout;
     const bool hurries = limit > Duration::zero() && prober.silence() > limit / 4;
     active.send_probe(prober.unanswered() <= probes_with_bytes && !hurries);
@@ -113,7 +137,7 @@ Status Session::serve_open() {
   if (waiting) {
     next = std::min(next, prober.deadline(period));
   } else if (next == never) {
-    next = activity_->last_busy + least_rest_delay + 4 * binding_.path.round_trip.smoothed();
+    next = activity_->last_busy + rest_delay();
     if (next <= now) {
       rest();
       return Status::ok;
@@ -121,6 +145,14 @@ Status Session::serve_open() {
   }
   environment_.timers.fire_by(*this, next);
   return Status::ok;
+}
+
+Duration Session::rest_delay() const {
+  const Path& path = binding_.path;
+  if (path.last_sent.value - environment_.config.first_count <= datagrams_of_a_greeting) {
+    return greeter_rest_delay;
+  }
+  return least_rest_delay + 4 * path.round_trip.smoothed();
 }
 
 void Session::rest() {
@@ -138,7 +170,8 @@ Status Session::serve_close() {
     return binding_.path.round_trip.probe_period() +
            1ms * (1 << std::min(prober.unanswered(), close_attempts) / 2) / 2;
   };
-  if (std::exchange(probe_now_, false) || prober.last_probe() + wait() <= environment_.settled) {
+  if (probe_now_ || prober.last_probe() + wait() <= environment_.settled) {
+    probe_now_ = false;
     if (prober.unanswered() == close_attempts) return Status::canceled;
     // If the answer to the last one was lost, the peer has no session left to answer from.
     if (prober.unanswered() > 0) send_handshake(HandshakeType::query);

@@ -15,8 +15,10 @@ SessionTable::~SessionTable() {
 }
 
 Session* SessionTable::find(const Address& peer) const {
-  return by_address_.find(peer.hash(address_seed_),
-                          [&](const Session& session) { return session.address() == peer; });
+  const auto fits = [&](const Session& session) { return session.address() == peer; };
+  if (!last_found_ || !fits(*last_found_))
+    last_found_ = by_address_.find(peer.hash(address_seed_), fits);
+  return last_found_;
 }
 
 Session* SessionTable::find(const Route& route) const {
@@ -54,6 +56,7 @@ void SessionTable::end(Session& session, Status cause) noexcept {
   }
   by_id_.erase(session);
   by_address_.erase(session);
+  last_found_ = nullptr;
   delete &session;
 }
 

@@ -82,6 +82,7 @@ class SessionTable {
   std::uint64_t verifications_ = 0;
   HashIndex<Session, ByIdTag> by_id_;
   HashIndex<Session, ByAddressTag> by_address_;
+  mutable Session* last_found_ = nullptr;  // By address alone.
 };
 
 }  // namespace rdl

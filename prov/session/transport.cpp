@@ -19,7 +19,7 @@ bool quotes(Bytes quoted, const Session& session) {
 
 }  // namespace
 
-void Transport::receive(std::span<const Arrival> arrivals) noexcept {
+[[gnu::flatten]] void Transport::receive(std::span<const Arrival> arrivals) noexcept {
   const Time now = environment_.now;
   if (arrivals.empty()) {
     environment_.last_empty = environment_.settled = now;
@@ -28,21 +28,21 @@ void Transport::receive(std::span<const Arrival> arrivals) noexcept {
   }
   if (busy_since_ == never) {
     busy_since_ = now;
-    environment_.lateness.add_sample(now - environment_.last_empty);
+    environment_.on_link_busy();
   }
   for (const Arrival& arrival : arrivals) {
     MutableBytes rest = arrival.bytes;
     do {
-      const std::size_t size =
-          arrival.segment == 0 ? rest.size() : std::min(arrival.segment, rest.size());
-      receive(rest.first(size), arrival);
-      rest = rest.subspan(size);
+      receive(rest, arrival);
     } while (!rest.empty());
   }
   if (now - busy_since_ > longest_backlog) environment_.settled = now - longest_backlog;
 }
 
-void Transport::receive(MutableBytes datagram, const Arrival& arrival) noexcept {
+void Transport::receive(MutableBytes& rest, const Arrival& arrival) noexcept {
+  const MutableBytes datagram =
+      rest.first(arrival.segment == 0 ? rest.size() : std::min(arrival.segment, rest.size()));
+  rest = rest.subspan(datagram.size());
   EndpointStatistics& statistics = environment_.statistics;
   ++statistics.datagrams_received;
   if (is_handshake(datagram)) {
@@ -60,7 +60,7 @@ void Transport::receive(MutableBytes datagram, const Arrival& arrival) noexcept 
     statistics.count_drop(header ? DropReason::unknown_session : DropReason::malformed);
     return;
   }
-  sessions_.run(*session, [&] { return session->on_datagram(*header, datagram, arrival); });
+  sessions_.run(*session, [&] { return session->on_datagram(*header, datagram, arrival, rest); });
 }
 
 void Transport::on_fault(const PathFault& fault) noexcept {
@@ -79,6 +79,12 @@ void Transport::service(Session& session) noexcept {
     List<Session, ReadyTag>::remove(session);
     return status;
   });
+}
+
+bool Transport::can_put_off_flush() const {
+  const Session* session = environment_.ready.front();
+  return session && session == environment_.ready.back() &&
+         environment_.timers.next() > environment_.now && session->can_put_off_service();
 }
 
 void Transport::flush() noexcept {

@@ -30,11 +30,15 @@ class Transport {
   void flush() noexcept;
   void service(Session& session) noexcept;
 
+  // Whether all that flush() has to do could as well have come just after it.
+  bool can_put_off_flush() const;
+
   // When to call flush() next, after receive(). In the past if something is ready.
   Time next_deadline() const;
 
  private:
-  void receive(MutableBytes datagram, const Arrival& arrival) noexcept;
+  // Takes at least one datagram off the front of `rest`.
+  void receive(MutableBytes& rest, const Arrival& arrival) noexcept;
 
   Environment environment_;
   SessionTable sessions_;

@@ -66,6 +66,12 @@ class Reader {
   Bytes in_;
 };
 
+// The low `Bits` bits of one value, under as many of another as fit.
+template <unsigned Bits>
+constexpr std::uint64_t join(std::uint64_t low, std::uint64_t high) {
+  return (low & ((std::uint64_t{1} << Bits) - 1)) | high << Bits;
+}
+
 // The value nearest to `expected` whose low `Bits` bits are `low` (RFC 9000, appendix A.3).
 template <unsigned Bits>
 constexpr std::uint64_t expand(std::uint64_t low, std::uint64_t expected) {

@@ -18,6 +18,7 @@ enum class DatagramType : std::uint8_t {
   size_probe = 3,   // Padding.
   size_answer = 4,  // `offset` is the size of the probe.
   close = 5,
+  checked_data = 6,  // Stream bytes, and a checksum.
 };
 
 constexpr std::size_t header_size = 32;
@@ -44,17 +45,16 @@ struct Header {
 
   bool has(Flag flag) const { return (flags & flag) != 0; }
 
+  bool is_data() const { return type == DatagramType::data || type == DatagramType::checked_data; }
+
   void encode(MutableBytes out) const {
     Writer writer(out);
-    writer.put<1>(static_cast<std::uint8_t>(type));
-    writer.put<1>(flags);
-    writer.put<6>(static_cast<std::uint64_t>(session));
-    writer.put<6>(offset.value);
-    writer.put<2>(pack16(static_cast<std::uint64_t>(ack_delay / 1us)));
-    writer.put<6>(ack.value);
-    writer.put<2>(pack16(credit));
-    writer.put<4>(serial.value);
-    writer.put<4>(echo.value);
+    const auto number = static_cast<std::uint64_t>(session);
+    const auto delay = static_cast<std::uint64_t>(ack_delay / 1us);
+    writer.put<8>(static_cast<std::uint64_t>(type) | std::uint64_t{flags} << 8U | number << 16U);
+    writer.put<8>(join<48>(offset.value, pack16(delay)));
+    writer.put<8>(join<48>(ack.value, pack16(credit)));
+    writer.put<8>(join<32>(serial.value, echo.value));
   }
 
   // Offsets and serials come back cut short, until widen() is called.
@@ -63,7 +63,8 @@ struct Header {
     Reader reader(datagram);
     Header header;
     header.type = reader.get<1, DatagramType>();
-    if (header.type < DatagramType::data || header.type > DatagramType::close) return std::nullopt;
+    if (header.type < DatagramType::data || header.type > DatagramType::checked_data)
+      return std::nullopt;
     header.flags = reader.get<1, std::uint8_t>();
     header.session = reader.get<6, SessionId>();
     header.offset = {reader.get<6>()};
@@ -76,12 +77,22 @@ struct Header {
   }
 
   void widen(Offset received, Serial heard, Offset sent, Serial last_sent) {
-    if (type == DatagramType::data) offset = {expand<48>(offset.value, received.value)};
+    if (is_data()) offset = {expand<48>(offset.value, received.value)};
     serial = {expand<32>(serial.value, heard.value)};
     ack = {expand<48>(ack.value, sent.value)};
     echo = {expand<32>(echo.value, last_sent.value)};
   }
 };
+
+// Whether two encoded headers differ only in that the second has the next serial, and an offset
+// that is `stride` further on. False where one of those wraps around.
+inline bool is_sequel(Bytes first, Bytes second, std::size_t stride) {
+  Reader before(first);
+  Reader after(second);
+  return after.get<8>() == before.get<8>() && after.get<6>() == before.get<6>() + stride &&
+         after.get<2>() == before.get<2>() && after.get<8>() == before.get<8>() &&
+         after.get<4>() == before.get<4>() + 1 && after.get<4>() == before.get<4>();
+}
 
 inline void encode_ack_range(Writer& writer, Offset ack, Range range) {
   writer.put<4>(range.begin - ack);

@@ -1,5 +1,8 @@
 librdl_core_a_SOURCES += \
 	prov/wire/atomic_kind.h \
+	prov/wire/checksum.cpp \
+	prov/wire/checksum.h \
+	prov/wire/checksum_wide.cpp \
 	prov/wire/codec.h \
 	prov/wire/handshake.cpp \
 	prov/wire/handshake.h \
@@ -9,3 +12,5 @@ librdl_core_a_SOURCES += \
 	prov/wire/seal.cpp \
 	prov/wire/seal.h \
 	prov/wire/target.h
+
+prov/wire/checksum_wide.$(OBJEXT): private AM_CXXFLAGS += $(WIDE_VECTOR_FLAGS)

@@ -117,7 +117,7 @@ void decode(const Prefix& prefix, Bytes head, Record& record) {
 
 }  // namespace
 
-std::size_t Record::encode(MutableBytes out) const {
+[[gnu::flatten]] std::size_t Record::encode(MutableBytes out) const {
   const Layout layout = *layout_of(type, flags);
   Writer writer(out);
   writer.put<1>(static_cast<std::uint8_t>(type));
@@ -141,7 +141,7 @@ std::size_t Record::encode(MutableBytes out) const {
   return writer.written();
 }
 
-RecordReader::Result RecordReader::read_head(Bytes& input, Record& record) {
+[[gnu::flatten]] RecordReader::Result RecordReader::read_head(Bytes& input, Record& record) {
   const bool in_place = held_ == 0 && input.size() >= prefix_size;
   if (!in_place && !hold(input, prefix_size)) return Result::needs_more;
   const Prefix prefix(in_place ? input : partial_);

@@ -74,6 +74,7 @@ test_api_api_test_SOURCES = \
 	test/api/scale.cpp \
 	test/api/select_hints.cpp \
 	test/api/select_name.cpp \
+	test/api/shortcut.cpp \
 	test/api/thread.cpp \
 	test/api/trigger.cpp \
 	test/api/version.cpp \

@@ -44,8 +44,7 @@ void survive(const std::function<void()>& outage) {
   const std::uint64_t before = statistics_of(pair.b).bytes_received;
   const Stopwatch watch;
   eventually([&] { return statistics_of(pair.b).bytes_received > before; });
-  // Twice the promise, for a loaded machine.
-  expect_within(watch, 4s);
+  expect_within(watch, 2s);
   crossing.expect_to_finish();
   expect_eq(statistics_of(pair.a).sessions_failed, 0);
 }

@@ -178,7 +178,9 @@ void check_death(const char* timeout, int error, bool kill) {
   node.receive(room, {.tag = 99});
   Pending pending(node, victim);
   if (kill) victim.kill();
+  const Stopwatch watch;
   pending.expect_all_fail(error);
+  if (kill) expect_within(watch, 1s);
 
   // The receive that had met no message is still posted.
   Node other(Side::b);
@@ -189,9 +191,7 @@ void check_death(const char* timeout, int error, bool kill) {
 }
 
 API_CASE_NEEDING(own_network | socket_link, death, reported_by_icmp) {
-  const Stopwatch watch;
   check_death("0", FI_ECONNRESET, true);
-  expect_within(watch, 10s);
 }
 
 API_CASE_NEEDING(own_process, death, by_silence) {

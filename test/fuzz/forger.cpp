@@ -1,6 +1,7 @@
 #include "fuzz/forger.h"
 
 #include "ops/atomic.h"
+#include "wire/checksum.h"
 #include "wire/record.h"
 
 namespace rdl::fuzz {
@@ -14,6 +15,10 @@ bool introduces(const Handshake& handshake) {
 
 SessionId shifted(SessionId id, std::uint64_t distance) {
   return SessionId{static_cast<std::uint64_t>(id) + distance};
+}
+
+std::size_t checksum_in(const Header& header) {
+  return header.type == DatagramType::checked_data ? checksum_size : 0;
 }
 
 std::uint8_t flags_allowed_in(RecordType type) {
@@ -91,8 +96,9 @@ void Forger::see_from_victim(Bytes datagram) {
   std::optional<Header> seen = Header::decode(datagram);
   require(seen && datagram.size() >= overhead(), "a host sends only well-formed datagrams");
   seen->widen(sent_, last_sent_, received_, heard_);
-  if (seen->type == DatagramType::data) {
-    sent_ = std::max(sent_, seen->offset + (datagram.size() - overhead()));
+  if (seen->is_data()) {
+    require(checksum_in(*seen) == 0 || checksum_holds(datagram), "a host's checksums hold");
+    sent_ = std::max(sent_, seen->offset + (datagram.size() - overhead() - checksum_in(*seen)));
   }
   last_sent_ = std::max(last_sent_, seen->serial);
   received_ = std::max(received_, seen->ack);
@@ -104,8 +110,9 @@ void Forger::see_from_peer(Bytes datagram) {
     if (introduces(*seen)) peer_ = {seen->source, seen->nonce};
   } else if (std::optional<Header> header = Header::decode(datagram)) {
     header->widen(received_, heard_, sent_, last_sent_);
-    const bool continues = header->type == DatagramType::data && header->offset == received_;
-    if (continues && datagram.size() >= overhead()) received_ += datagram.size() - overhead();
+    const bool continues = header->is_data() && header->offset == received_;
+    const std::size_t framing = overhead() + checksum_in(*header);
+    if (continues && datagram.size() >= framing) received_ += datagram.size() - framing;
   }
 }
 
@@ -146,12 +153,13 @@ Datagram Forger::finish(const Header& header, Bytes body) const {
   Datagram datagram(overhead() + body.size());
   header.encode(datagram);
   copy_bytes(datagram.data() + header_size, body);
+  if (checksum_in(header) > 0 && body.size() >= checksum_size) write_checksum(datagram);
   if (key_) SessionKeys(*key_, peer_, victim_).seal(datagram, header.serial);
   return datagram;
 }
 
 Datagram Forger::header(Arguments arguments) {
-  Header forged = expected_header(static_cast<DatagramType>(1 + arguments.below(5)));
+  Header forged = expected_header(static_cast<DatagramType>(1 + arguments.below(6)));
   forged.flags = arguments.byte();
   forged.offset += arguments.deviation();
   forged.serial += arguments.deviation();

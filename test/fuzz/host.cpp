@@ -26,6 +26,8 @@ EngineConfig configure(unsigned number, unsigned incarnation, Setup setup) {
     config.unexpected_limit = 4 * kibibyte;
     config.backlog_limit = 8;
   }
+  transport.calls_before_shortcut = 1;
+  transport.bulk_before_loans = 0;
   return config;
 }
 
@@ -235,8 +237,8 @@ void Host::close() {
   engine_.leave(*this);
 }
 
-void Host::take(Datagram datagram, bool congestion_mark) {
-  Arrival arrival{.bytes = datagram, .congestion_mark = congestion_mark};
+void Host::take(Datagram datagrams, std::size_t segment, bool congestion_mark) {
+  Arrival arrival{.bytes = datagrams, .segment = segment, .congestion_mark = congestion_mark};
   arrival.has_route = !setup_.has(Setup::anonymous);
   if (arrival.has_route) arrival.route.peer = peer_;
   engine_.receive({&arrival, 1}, now_);

@@ -33,7 +33,7 @@ class Host final : private Terminal, private CompletionSink, private Waker {
   void reconnect(Arguments arguments);
   void close();
 
-  void take(Datagram datagram, bool congestion_mark = false);
+  void take(Datagram datagrams, std::size_t segment, bool congestion_mark = false);
   void take(const PathFault& fault) { engine_.on_fault(fault); }
   void poll();
 

@@ -20,7 +20,7 @@ std::vector<Input> wire_inputs() {
   for (unsigned type = 0x80; type <= static_cast<unsigned>(HandshakeType::reset); ++type) {
     Handshake{.type = static_cast<HandshakeType>(type)}.encode(inputs.emplace_back(handshake_size));
   }
-  for (unsigned type = 1; type <= static_cast<unsigned>(DatagramType::close); ++type) {
+  for (unsigned type = 1; type <= static_cast<unsigned>(DatagramType::checked_data); ++type) {
     Header{.type = static_cast<DatagramType>(type)}.encode(
         inputs.emplace_back(header_size + ack_range_size));
   }
@@ -39,7 +39,7 @@ class ScriptWriter {
  public:
   // Traffic in both directions, then `action` on both hosts while more of it is under way.
   Input around(Action action) {
-    script_ = {static_cast<std::byte>(random_() % 128)};
+    script_ = {static_cast<std::byte>(random_() % 256)};
     for (int round = 0; round < 2; ++round) {
       for (const Action each : {Action::receive, Action::send, Action::access}) add(each);
       if (round == 1) add(action);

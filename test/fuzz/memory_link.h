@@ -21,7 +21,8 @@ class MemoryLink final : public DatagramSender {
       : host_(host),
         largest_(setup.has(Setup::huge_datagrams) ? 65507 : 1472),
         path_(largest_),
-        room_(setup.has(Setup::cramped) ? 16 * kibibyte : 2 * mebibyte) {}
+        room_(setup.has(Setup::cramped) ? 16 * kibibyte : 2 * mebibyte),
+        offloads_(setup.has(Setup::offloads)) {}
 
   MutableBytes stage(std::size_t segment) override {
     require(segment > 0 && segment <= largest_, "a datagram fits the link");
@@ -33,10 +34,13 @@ class MemoryLink final : public DatagramSender {
   SendOutcome send(const Route& route, std::size_t length, std::size_t segment) override {
     require(length > 0 && length <= staged_, "only staged bytes are sent");
     if (std::min(length, segment) > path_) return {.too_big = true};
-    for (std::size_t at = 0; at < length && route.peer == address_of(1 - host_); at += segment) {
-      sent.emplace_back(&staging[at], staging.data() + std::min(at + segment, length));
-    }
+    if (route.peer == address_of(1 - host_)) keep(Bytes(staging).first(length), segment);
     return {.bytes = length};
+  }
+
+  std::unique_ptr<Shortcut> open_shortcut(const Route& route) override {
+    if (!offloads_ || route.peer != address_of(1 - host_)) return nullptr;
+    return std::make_unique<Bypass>(*this);
   }
 
   PathLimits path_limits(const Address&) override {
@@ -52,6 +56,36 @@ class MemoryLink final : public DatagramSender {
   std::deque<Datagram> sent;
 
  private:
+  class Bypass final : public Shortcut {
+   public:
+    explicit Bypass(MemoryLink& link) : link_(link) {}
+
+    std::optional<std::size_t> send(Bytes staged, std::size_t segment) override {
+      if (std::min(staged.size(), segment) > link_.path_) return std::nullopt;
+      link_.keep(staged, segment);
+      return staged.size();
+    }
+    MutableBytes open_loans(std::size_t segment) override {
+      segment_ = segment;
+      memory_.resize(2 * loan_size);
+      return memory_;
+    }
+    std::optional<std::size_t> lend(MutableBytes datagrams) override {
+      return send(datagrams, segment_);
+    }
+
+   private:
+    MemoryLink& link_;
+    Datagram memory_;
+    std::size_t segment_ = 0;
+  };
+
+  void keep(Bytes bytes, std::size_t segment) {
+    for (std::size_t at = 0; at < bytes.size(); at += segment) {
+      sent.emplace_back(&bytes[at], bytes.data() + std::min(at + segment, bytes.size()));
+    }
+  }
+
   static constexpr std::size_t most_queued = 512;
   static inline std::array<std::byte, 65507> staging{};
 
@@ -59,6 +93,7 @@ class MemoryLink final : public DatagramSender {
   std::size_t largest_;
   std::size_t path_;
   std::size_t room_;
+  bool offloads_;
   std::size_t staged_ = 0;
 };
 

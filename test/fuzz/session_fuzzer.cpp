@@ -127,7 +127,20 @@ class World {
 
   void deliver(unsigned side, Datagram datagram, bool congestion_mark = false) {
     forgers_[side].see_from_peer(datagram);
-    hosts_[side]->take(std::move(datagram), congestion_mark);
+    hosts_[side]->take(std::move(datagram), 0, congestion_mark);
+  }
+
+  // Joins datagrams as the kernel does: equal ones, and then at most one that is shorter.
+  void deliver_front(unsigned side, std::deque<Datagram>& flight) {
+    const std::size_t segment = flight.front().size();
+    Datagram joined;
+    do {
+      forgers_[side].see_from_peer(flight.front());
+      joined.insert(joined.end(), flight.front().begin(), flight.front().end());
+      flight.pop_front();
+    } while (setup_.has(Setup::offloads) && segment > 0 && joined.size() % segment == 0 &&
+             !flight.empty() && flight.front().size() <= segment);
+    hosts_[side]->take(std::move(joined), segment);
   }
 
   void exchange(unsigned round_trips) {
@@ -136,9 +149,7 @@ class World {
       now_ += 30us;
       hosts_[side]->poll();
       collect();
-      for (auto& flight = flights_[side]; !flight.empty(); flight.pop_front()) {
-        deliver(1 - side, std::move(flight.front()));
-      }
+      while (!flights_[side].empty()) deliver_front(1 - side, flights_[side]);
     }
   }
 

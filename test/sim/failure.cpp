@@ -202,6 +202,44 @@ void the_path_shrinks() {
   }
 }
 
+// The probe would be too large, though its two lost parts are not.
+void the_path_shrinks_around_a_hole() {
+  Pair pair(1);
+  pair.network.weather.icmp = false;
+  pair.start();
+  pair.a.post(pair.b, {.size = 100000});
+  pair.finish(10ms);
+  pair.network.weather.largest_datagram = 548;
+  const Time outage_ends = pair.network.now() + 1ms;
+  unsigned count = 0;
+  unsigned too_big = 0;
+  pair.network.loses = [&](const Packet& packet) {
+    too_big += packet.bytes.size() > 548 ? 1U : 0U;
+    return packet.from == pair.a.id() && ++count != 2 && pair.network.now() < outage_ends;
+  };
+  for (int i = 0; i < 3; ++i) {
+    pair.a.post(pair.b, {.size = 300});
+    pair.network.run_for(16us);
+  }
+  pair.finish(10ms);
+  require(pair.books.errors == 0 && too_big == 0, "no probe repeats what has arrived");
+}
+
+// Probes with the message's bytes vanish too, and two of them would use up the time-out.
+void a_long_path_shrinks_under_a_short_time_out() {
+  Pair pair(1);
+  pair.network.weather.icmp = false;
+  pair.a.delay = pair.b.delay = 75ms;
+  pair.a.config.transport.peer_timeout = 1200ms;
+  pair.start();
+  pair.a.post(pair.b, {.size = 1000});
+  pair.finish(5s);
+  pair.network.weather.largest_datagram = 548;
+  pair.a.post(pair.b, {.size = 1000});
+  pair.finish(60s);
+  require(pair.books.errors == 0, "a peer that can answer is not taken for dead");
+}
+
 void a_whole_session_is_replayed() {
   for (const bool keyed : {false, true}) {
     Pair pair(1);
@@ -234,6 +272,55 @@ void a_whole_session_is_replayed() {
     talk();
     require(pair.books.errors == 0, "traffic goes on");
   }
+}
+
+void lent_memory_is_read_late() {
+  for (const bool replays : {false, true}) {
+    set_variant(replays ? "with late copies" : "on a clean path");
+    Pair pair(1);
+    pair.a.machine.loan_places = 8;
+    pair.b.machine.coalesces = true;
+    pair.network.weather = {.replay = replays ? 0.3 : 0, .replay_delay = 200us};
+    pair.start();
+    for (int i = 0; i < 16; ++i) pair.a.post(pair.b, {.size = mebibyte});
+    pair.finish(1s);
+    require(pair.books.errors == 0, "nothing fails");
+    require(pair.a.engine().statistics().zero_copy_calls > 20, "memory is lent");
+    const auto torn =
+        pair.b.engine().statistics().drops[static_cast<std::size_t>(DropReason::bad_seal)];
+    require((torn > 0) == replays, "only late copies are torn, and those are dropped");
+  }
+}
+
+// Its acknowledgement still waits to be looked at when the session ends.
+void a_session_ends_just_after_an_answer() {
+  Pair pair(1);
+  pair.a.machine.puts_off_flushes = true;
+  pair.start();
+  pair.a.post(pair.b, {});
+  pair.finish(10ms);
+  const Entry* request = pair.a.post(pair.b, {.level = Level::delivered});
+  pair.network.loses = [&](const Packet& packet) {
+    const auto header = Header::decode(packet.bytes);
+    return header && header->type == DatagramType::ack;
+  };
+  require(pair.network.run_until([&] { return request->received; }, 1ms), "the request arrives");
+  const Entry* answer = pair.b.post(pair.a, {.level = Level::buffer_free});
+  require(pair.network.run_until([&] { return answer->received; }, 1ms), "the answer arrives");
+  require(!request->succeeded(), "the answer comes before the bookkeeping");
+  pair.a.kill();
+  require(request->succeeded(), "what was acknowledged does not fail");
+}
+
+// Each new request relies on the acknowledgement in its own datagram.
+void requests_stay_at_their_limit() {
+  Pair pair(1);
+  pair.start();
+  for (std::size_t i = 0; i < 3 * remote_access_limit; ++i) {
+    require(pair.a.post(pair.b, {.verb = Verb::read}), "the backlog takes them");
+  }
+  pair.finish(1s);
+  require(pair.books.errors == 0, "nothing fails");
 }
 
 void the_receiver_posts_nothing() {
@@ -277,7 +364,13 @@ constexpr std::array scenarios{
     Scenario{"failure.a_stopped_process_blames_no_peer", a_stopped_process_blames_no_peer},
     Scenario{"failure.a_peer_is_stopped_in_its_sleep", a_peer_is_stopped_in_its_sleep},
     Scenario{"failure.the_path_shrinks", the_path_shrinks},
+    Scenario{"failure.the_path_shrinks_around_a_hole", the_path_shrinks_around_a_hole},
+    Scenario{"failure.a_long_path_shrinks_under_a_short_time_out",
+             a_long_path_shrinks_under_a_short_time_out},
     Scenario{"failure.a_whole_session_is_replayed", a_whole_session_is_replayed},
+    Scenario{"failure.lent_memory_is_read_late", lent_memory_is_read_late},
+    Scenario{"failure.a_session_ends_just_after_an_answer", a_session_ends_just_after_an_answer},
+    Scenario{"failure.requests_stay_at_their_limit", requests_stay_at_their_limit},
     Scenario{"failure.the_receiver_posts_nothing", the_receiver_posts_nothing}};
 
 }  // namespace

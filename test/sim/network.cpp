@@ -59,9 +59,9 @@ std::optional<Time> Network::pass(Bottleneck& link, Packet& packet) const {
   return link.free_at = now_ + wait + link.time_for(packet.bytes.size() + framing);
 }
 
-void Network::send(NodeId from, NodeId to, Bytes datagram) {
+void Network::send(NodeId from, NodeId to, Bytes datagram, std::shared_ptr<const std::byte> lent) {
   require(to < nodes_.size(), "datagrams go only to addresses that exist");
-  Packet packet{.from = from, .to = to};
+  Packet packet{.from = from, .to = to, .lent = std::move(lent)};
   if (!spare_.empty()) {
     packet.bytes = std::move(spare_.back());
     spare_.pop_back();
@@ -162,7 +162,8 @@ void Network::trace(const char* fate, const Packet& packet) const {
   if (packet.report) {
     trace("%u>%u ICMP report %s", packet.from, packet.to, fate);
   } else if (const auto header = Header::decode(packet.bytes)) {
-    constexpr std::array names{"", "data", "ack", "size probe", "size answer", "close"};
+    constexpr std::array names{"",      "data",        "ack", "size probe", "size answer",
+                               "close", "checked data"};
     trace("%u>%u %s %s: size %zu flags %#x serial %" PRIu64 " offset %" PRIu64 " ack %" PRIu64
           " echo %" PRIu64 " credit %" PRIu64,
           packet.from, packet.to, names.at(static_cast<std::size_t>(header->type)), fate,

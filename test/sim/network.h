@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -22,6 +23,8 @@ struct Packet {
   bool marked = false;
   // An ICMP report in place of a datagram. `bytes` then quotes what `to` had sent.
   std::optional<PathFault::Kind> report;
+  // The sender's memory, if that was lent and not copied. `bytes` is what it held then.
+  std::shared_ptr<const std::byte> lent;
 };
 
 // What the network does to all datagrams. It may change at any time.
@@ -83,7 +86,8 @@ class Network {
   NodeId attach(Attachment& attachment);
   void detach(NodeId node) { nodes_[node] = nullptr; }
 
-  void send(NodeId from, NodeId to, Bytes datagram);
+  void send(NodeId from, NodeId to, Bytes datagram,
+            std::shared_ptr<const std::byte> lent = nullptr);
   // Tells the sender of `cause`, if ICMP passes.
   void report(Packet cause, PathFault::Kind kind);
   void recycle(Packet packet) { spare_.push_back(std::move(packet.bytes)); }

@@ -18,6 +18,18 @@ std::size_t charge_for(const Packet& packet) {
   return size + (size < 192 ? 832 - size : 832);
 }
 
+// The sender may be writing to it just now, in any order.
+void read_lent_memory(Packet& packet, Random& random) {
+  if (!packet.lent) return;
+  const Bytes now(packet.lent.get(), packet.bytes.size());
+  const std::size_t cut = random.one_in(2) ? 0 : random.below(now.size());
+  if (cut > 0 && random.one_in(2)) {
+    copy_bytes(packet.bytes.data(), now.first(cut));
+  } else {
+    copy_bytes(&packet.bytes[cut], now.subspan(cut));
+  }
+}
+
 }  // namespace
 
 void Node::start() {
@@ -119,7 +131,15 @@ void Node::on_alarm() {
     return;
   }
   if (watches_socket_) process_->engine.on_wake(now);
-  if (!socket_.empty()) read_batch();
+  if (!socket_.empty()) {
+    read_batch();
+    if (machine.puts_off_flushes && open() && engine().can_put_off_flush()) {
+      watches_socket_ = false;
+      on_polled();
+      plan_poll();
+      return;
+    }
+  }
   watches_socket_ = socket_.empty() && busy_until_ <= now;
   if (watches_socket_) read_reports();
   call_core([&](Engine& engine, ReceiveQueue&) { engine.flush(now); });
@@ -133,19 +153,42 @@ void Node::on_alarm() {
   }
 }
 
+// Takes packets from `next` on. Several that are joined go into the front of `spare`.
+Arrival Node::take_arrival(std::size_t& next, std::size_t count, MutableBytes& spare) {
+  Packet& first = socket_[next++];
+  const std::size_t segment = first.bytes.size();
+  Arrival arrival{.bytes = first.bytes,
+                  .route = {.peer = machine.names_senders ? address_of(first.from) : Address{}},
+                  .has_route = machine.names_senders,
+                  .congestion_mark = first.marked};
+  if (!machine.coalesces || spare.size() < segment) return arrival;
+  copy_bytes(spare.data(), first.bytes);
+  std::size_t length = segment;
+  for (; next < count && length % segment == 0; ++next) {
+    const Packet& packet = socket_[next];
+    const bool joins = packet.from == first.from && packet.marked == first.marked &&
+                       packet.bytes.size() <= std::min(segment, spare.size() - length);
+    if (!joins) break;
+    copy_bytes(&spare[length], packet.bytes);
+    length += packet.bytes.size();
+  }
+  arrival.bytes = spare.first(length);
+  arrival.segment = segment;
+  spare = spare.subspan(length);
+  return arrival;
+}
+
 void Node::read_batch() {
   static std::array<Arrival, datagrams_per_read> arrivals;
+  static std::array<std::byte, 2 * largest_datagram> joined;
   const std::size_t count = std::min(socket_.size(), arrivals.size());
-  for (std::size_t i = 0; i < count; ++i) {
-    Packet& packet = socket_[i];
-    arrivals[i] = {.bytes = packet.bytes,
-                   .route = {.peer = machine.names_senders ? address_of(packet.from) : Address{}},
-                   .has_route = machine.names_senders,
-                   .congestion_mark = packet.marked};
-  }
+  for (std::size_t i = 0; i < count; ++i) read_lent_memory(socket_[i], network_.random);
+  MutableBytes spare = joined;
+  std::size_t arrived = 0;
+  for (std::size_t next = 0; next < count;) arrivals[arrived++] = take_arrival(next, count, spare);
   {
     const heap::Scope scope(&allocation_failures);
-    process_->engine.receive(std::span(arrivals).first(count), network_.now());
+    process_->engine.receive(std::span(arrivals).first(arrived), network_.now());
   }
   for (std::size_t i = 0; i < count; ++i) {
     socket_charge_ -= charge_for(socket_.front());
@@ -174,16 +217,59 @@ MutableBytes Node::stage(std::size_t segment) {
 }
 
 SendOutcome Node::send(const Route& route, std::size_t length, std::size_t segment) {
+  return send_from(Bytes(staging).first(length), node_at(route.peer), segment, nullptr);
+}
+
+SendOutcome Node::send_from(Bytes bytes, NodeId to, std::size_t segment,
+                            const std::shared_ptr<const std::byte>& lent) {
   const heap::Scope scope(nullptr);
+  std::size_t length = bytes.size();
   if (std::min(length, segment) > machine.datagrams.largest) return {.too_big = true};
   if (network_.random.chance(machine.busy_link)) {
     length = network_.random.below(length) / segment * segment;
   }
   for (std::size_t at = 0; at < length && !muted_; at += segment) {
-    network_.send(id_, node_at(route.peer),
-                  Bytes(staging).subspan(at, std::min(segment, length - at)));
+    network_.send(id_, to, bytes.subspan(at, std::min(segment, length - at)),
+                  {lent, lent ? &bytes[at] : nullptr});
   }
   return {.bytes = length};
+}
+
+class Node::Bypass final : public Shortcut {
+ public:
+  Bypass(Node& node, NodeId to) : node_(node), to_(to) {}
+
+  std::optional<std::size_t> send(Bytes staged, std::size_t segment) override {
+    return pass(staged, segment, nullptr);
+  }
+
+  MutableBytes open_loans(std::size_t segment) override {
+    segment_ = segment;
+    memory_ = std::make_shared<std::vector<std::byte>>(node_.machine.loan_places * loan_size);
+    return *memory_;
+  }
+
+  std::optional<std::size_t> lend(MutableBytes datagrams) override {
+    return pass(datagrams, segment_, {memory_, datagrams.data()});
+  }
+
+ private:
+  std::optional<std::size_t> pass(Bytes bytes, std::size_t segment,
+                                  const std::shared_ptr<const std::byte>& lent) {
+    const bool breaks = node_.network_.random.chance(node_.machine.busy_link / 8);
+    if (breaks) return std::nullopt;
+    const SendOutcome outcome = node_.send_from(bytes, to_, segment, lent);
+    return outcome.too_big ? std::nullopt : std::optional(outcome.bytes);
+  }
+
+  Node& node_;
+  NodeId to_;
+  std::size_t segment_ = 0;
+  std::shared_ptr<std::vector<std::byte>> memory_;
+};
+
+std::unique_ptr<Shortcut> Node::open_shortcut(const Route& route) {
+  return machine.loan_places == 0 ? nullptr : std::make_unique<Bypass>(*this, node_at(route.peer));
 }
 
 LinkLimits Node::limits() const {

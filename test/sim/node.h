@@ -20,6 +20,9 @@ struct Machine {
   Duration linger = 5s;
   double busy_link = 0;  // That a send call takes only some of its datagrams.
   bool names_senders = true;
+  bool coalesces = false;         // Equal datagrams in a row come as one arrival.
+  bool puts_off_flushes = false;  // As a polling application does.
+  std::size_t loan_places = 0;    // Zero for a link without shortcuts.
 };
 
 // One address, and the processes that run there in turn. It drives the real engine as the
@@ -85,6 +88,8 @@ class Node : public Attachment,
   RegionTable regions_;
 
  private:
+  class Bypass;
+
   struct Process {
     explicit Process(Node& node)
         : inbox(queue, node), engine(node.config, node, node, static_cast<Terminal&>(node)) {}
@@ -98,11 +103,15 @@ class Node : public Attachment,
   void on_alarm() override;
   void poll_by(Time due);
   void plan_poll();
+  Arrival take_arrival(std::size_t& next, std::size_t count, MutableBytes& spare);
   void read_batch();
   void read_reports();
 
   MutableBytes stage(std::size_t segment) override;
   SendOutcome send(const Route& route, std::size_t length, std::size_t segment) override;
+  SendOutcome send_from(Bytes bytes, NodeId to, std::size_t segment,
+                        const std::shared_ptr<const std::byte>& lent);
+  std::unique_ptr<Shortcut> open_shortcut(const Route& route) override;
   PathLimits path_limits(const Address&) override { return machine.datagrams; }
   LinkLimits limits() const override;
   Address name_toward(const Address&) override { return address(); }

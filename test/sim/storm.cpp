@@ -84,7 +84,10 @@ void Storm::configure() {
                     .read_time = random_.pick<Duration>({0ns, 0ns, 2us}),
                     .linger = random_.pick<Duration>({10ms, 5s}),
                     .busy_link = rate({0, 0.02, 0.3}),
-                    .names_senders = names_senders};
+                    .names_senders = names_senders,
+                    .coalesces = random_.one_in(2),
+                    .puts_off_flushes = random_.one_in(2),
+                    .loan_places = random_.pick<std::size_t>({0, 1, 3})};
     EngineConfig& config = host.config;
     config.unexpected_limit = random_.pick<std::size_t>({0, 4096, 300000, 64 * mebibyte});
     config.backlog_limit = random_.pick<std::size_t>({4, 4096, 4096});
@@ -92,6 +95,8 @@ void Storm::configure() {
     config.transport.ack_delay = config.gathers_bursts ? 50us : 0us;
     config.transport.reassembly_limit = random_.pick({16 * kibibyte, 64 * mebibyte, 64 * mebibyte});
     config.transport.first_count = first_count;
+    config.transport.calls_before_shortcut = random_.pick({0U, 4U});
+    config.transport.bulk_before_loans = 0;
     if (troubles_.timeouts) config.transport.peer_timeout = 1s + random_.below(1s);
     if (troubles_.memory) host.allocation_failures.probability = rate({0.002, 0.02, 0.2});
     host.receives_everything = random_.one_in(3);

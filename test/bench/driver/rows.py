@@ -69,7 +69,7 @@ ALL_TO_ALL = Experiment("8 4096", "--bridge 1", seconds=0.4, rounds=7, program="
 NETPIPE = Experiment("", "--bridge 1", rounds=1, program="netpipe", verified=False)
 AV = Experiment("av --count 1000000", rounds=1, verified=False)
 SMALL_AV = Experiment("av --count 10000", verified=False)
-CROWD = Experiment("idle --count 2000", seconds=0.02, rounds=1, verified=False)
+CROWD = Experiment("idle --count 2000", seconds=0.02, rounds=5, verified=False)
 IDLE = Experiment("idle --count 10000", seconds=0.2, rounds=7, verified=False)
 LINK_GB_PER_S = 0.2 / 8
 

@@ -200,6 +200,32 @@ void loss_that_cuts_do_not_lower_restores_the_window(void**) {
   assert_true(rounds.congestion.window() >= before);
 }
 
+void a_tiny_window_grows_without_a_verdict(void**) {
+  Rounds rounds;
+  while (rounds.congestion.window() > 6 * Congestion::packet) rounds.run(0, 0us, true);
+  for (int i = 0; i < 200 && rounds.congestion.window() >= 4 * Congestion::packet; ++i)
+    rounds.run(20, 0us);
+  assert_true(rounds.congestion.window() < 4 * Congestion::packet);
+  rounds.run(0, 0us);
+  assert_true(rounds.run(0, 0us) > 100);
+}
+
+void a_window_counts_as_used_across_the_echo_of_an_acknowledgement(void**) {
+  Rounds rounds;
+  Congestion& congestion = rounds.congestion;
+  const std::size_t before = congestion.window();
+  congestion.on_sent(before, before, start);
+  for (const std::size_t delivered : {std::size_t{0}, before}) {
+    rounds.serial += 1;
+    congestion.on_signal({.delivered = delivered,
+                          .echo = rounds.serial,
+                          .last_sent = rounds.serial,
+                          .stride = Congestion::packet},
+                         rounds.round_trip);
+  }
+  assert_true(congestion.window() > before);
+}
+
 void room_is_shared_among_borrowers_and_lapses(void**) {
   RoomLender lender(3200);
   std::array<RoomLender::Period, 3> borrowers{};
@@ -233,6 +259,8 @@ Cases recovery_cases() {
           cmocka_unit_test(loss_cuts_the_window_only_with_a_queue),
           cmocka_unit_test(a_false_loss_undoes_its_cut_but_not_that_of_a_mark),
           cmocka_unit_test(loss_that_cuts_do_not_lower_restores_the_window),
+          cmocka_unit_test(a_tiny_window_grows_without_a_verdict),
+          cmocka_unit_test(a_window_counts_as_used_across_the_echo_of_an_acknowledgement),
           cmocka_unit_test(room_is_shared_among_borrowers_and_lapses)};
 }
 

@@ -2,6 +2,7 @@
 // Releases talk to each other, so they must never change.
 #include <string_view>
 
+#include "wire/checksum.h"
 #include "wire/record.h"
 #include "wire/seal.h"
 
@@ -107,6 +108,42 @@ void a_sealed_datagram_has_its_golden_bytes(void**) {
   assert_bytes(std::span(sealed).subspan(header_size, 5), "68656c6c6f");
 }
 
+// The sizes are on both sides of those where XXH3 changes its method.
+void a_checked_datagram_has_its_golden_bytes(void**) {
+  for (const auto& [body, golden] :
+       {std::pair{5U, "89156b0da00487fb"}, std::pair{150U, "e03fd93564a0d926"},
+        std::pair{1432U, "8eaf680af2a9b829"}}) {
+    std::vector<std::byte> datagram = from_hex(golden_header);
+    datagram.front() = static_cast<std::byte>(DatagramType::checked_data);
+    for (unsigned i = 0; i < body + checksum_size; ++i)
+      datagram.push_back(static_cast<std::byte>(i));
+    write_checksum(datagram);
+    assert_bytes(std::span(datagram).last(checksum_size), golden);
+    assert_true(checksum_holds(datagram));
+    for (std::byte& byte : datagram) {
+      byte ^= std::byte{1};
+      assert_false(checksum_holds(datagram));
+      byte ^= std::byte{1};
+    }
+  }
+}
+
+void a_sequel_differs_only_in_its_place(void**) {
+  const std::vector<std::byte> first = from_hex(golden_header);
+  Header header = *Header::decode(first);
+  header.offset += 1440;
+  header.serial += 1;
+  std::array<std::byte, header_size> second{};
+  header.encode(second);
+  assert_true(is_sequel(first, second, 1440));
+  assert_false(is_sequel(first, second, 1439));
+  for (std::byte& byte : second) {
+    byte ^= std::byte{1};
+    assert_false(is_sequel(first, second, 1440));
+    byte ^= std::byte{1};
+  }
+}
+
 std::vector<std::pair<Record, std::string>> golden_records() {
   using enum RecordType;
   Targets target;
@@ -209,6 +246,8 @@ Cases wire_cases() {
   return {cmocka_unit_test(a_header_has_its_golden_bytes),
           cmocka_unit_test(a_signed_handshake_has_its_golden_bytes),
           cmocka_unit_test(a_sealed_datagram_has_its_golden_bytes),
+          cmocka_unit_test(a_checked_datagram_has_its_golden_bytes),
+          cmocka_unit_test(a_sequel_differs_only_in_its_place),
           cmocka_unit_test(records_have_their_golden_bytes_wherever_they_are_cut),
           cmocka_unit_test(malformed_records_are_refused),
           cmocka_unit_test(short_counters_expand_across_a_wrap),

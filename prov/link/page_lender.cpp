@@ -1,0 +1,56 @@
+#include "link/page_lender.h"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include <array>
+
+#include "base/datagram.h"
+
+namespace rdl {
+namespace {
+
+// One huge page, and more than a sender has in flight with the default socket buffer.
+constexpr std::size_t memory_size = 2 * mebibyte;
+
+}  // namespace
+
+PageLender::PageLender() {
+  if (!allotment_.granted()) throw Failure(EBUSY, "all memory for loans is in use");
+  std::array ends{-1, -1};
+  const int result = pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC);
+  pipe_out_ = {result == 0 ? ends[0] : -1, "cannot open a pipe"};
+  pipe_in_ = {ends[1], "cannot open a pipe"};
+  // A user with many pipes gets small ones.
+  if (std::cmp_less(fcntl(pipe_in_.get(), F_GETPIPE_SZ), Shortcut::loan_size)) {
+    throw Failure(ENOBUFS, "the pipe is too small");
+  }
+
+  mapping_ = {2 * memory_size, "loans"};
+  void* start = mapping_.data();
+  std::size_t space = mapping_.size();
+  memory_ = {static_cast<std::byte*>(std::align(memory_size, memory_size, start, space)),
+             memory_size};
+  madvise(memory_.data(), memory_.size(), MADV_HUGEPAGE);
+}
+
+// The C library's wrappers would be cancellation points.
+std::optional<std::size_t> PageLender::lend(int socket, MutableBytes datagrams) const {
+  const std::size_t size = datagrams.size();
+  const iovec pages{datagrams.data(), size};
+  if (std::cmp_not_equal(syscall(SYS_vmsplice, pipe_in_.get(), &pages, 1UL, SPLICE_F_NONBLOCK),
+                         size)) {
+    return std::nullopt;
+  }
+  const long sent =
+      syscall(SYS_splice, pipe_out_.get(), nullptr, socket, nullptr, size, SPLICE_F_NONBLOCK);
+  if (std::cmp_equal(sent, size)) return size;
+  // What a full socket leaves in the pipe is read back onto itself.
+  const bool busy =
+      sent < 0 && errno == EAGAIN &&
+      std::cmp_equal(syscall(SYS_read, pipe_out_.get(), datagrams.data(), size), size);
+  return busy ? std::optional<std::size_t>(0) : std::nullopt;
+}
+
+}  // namespace rdl

@@ -1,0 +1,171 @@
+// The connected sockets of busy sessions, and the memory that they lend to the kernel.
+
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <deque>
+
+#include "api/support/network.h"
+#include "api/support/pair.h"
+#include "api/support/statistics.h"
+#include "api/support/usage.h"
+
+namespace api {
+namespace {
+
+constexpr unsigned real_socket = own_network | socket_link;
+
+// Enough to earn a shortcut and then loans, without a pause in which the session could rest.
+void stream(Endpoint& from, Endpoint& to, const std::function<void()>& midway = nullptr) {
+  const Buffer message = payload(24 * mebibyte);
+  Buffer room = blank(message.size());
+  const std::uint64_t before = statistics_of(to).bytes_received;
+  to.receive(room);
+  from.send(message);
+  if (midway) {
+    eventually([&] { return statistics_of(to).bytes_received > before + 12 * mebibyte; });
+    midway();
+  }
+  to.received(room, message);
+  from.tx.done();
+}
+
+void expect_loans(Endpoint& from, Endpoint& to) {
+  stream(from, to);
+  expect_at_least(statistics_of(from).zero_copy_calls, 50);
+  // The receiver would drop what came from another address or port, or was changed too early.
+  expect_eq(statistics_of(to).dropped_unknown_session, 0);
+  expect_eq(statistics_of(to).dropped_bad_seal, 0);
+}
+
+API_CASE_NEEDING(real_socket, shortcut, bulk_data_leaves_without_a_copy) {
+  for (const char* mtu : {"1500", "65536"}) {
+    configure_network(std::string("ip link set lo mtu ") + mtu);
+    for (const char* node : {"127.0.0.1", "::1"}) {
+      const Note note(std::string(node) + " at MTU " + mtu);
+      with_each_type(
+          [](Pair& pair) {
+            expect_loans(pair.a, pair.b);
+            expect_loans(pair.b, pair.a);
+          },
+          {.node = node});
+    }
+  }
+}
+
+API_CASE_NEEDING(real_socket, shortcut, a_wildcard_endpoint_keeps_its_port_to_itself) {
+  Node a(Side::a, {.node = "0.0.0.0"});
+  Node b(Side::b);
+  a.meet(b.name());
+  expect_loans(a, b);
+  const int rival = socket(AF_INET, SOCK_DGRAM, 0);
+  const int yes = 1;
+  for (const int option : {SO_REUSEADDR, SO_REUSEPORT}) {
+    expect_ok(setsockopt(rival, SOL_SOCKET, option, &yes, sizeof yes));
+  }
+  const Buffer name = socket_address("127.0.0.1", port_of(a.name()));
+  expect(bind(rival, reinterpret_cast<const sockaddr*>(name.data()),
+              static_cast<socklen_t>(name.size())) != 0);
+  close(rival);
+}
+
+// The route to 127.0.0.1 would choose that address.
+API_CASE_NEEDING(real_socket, shortcut, is_not_taken_from_another_address) {
+  configure_network("ip address add 192.0.2.1/32 dev lo");
+  Pair pair({.node = "192.0.2.1"}, {});
+  stream(pair.a, pair.b);
+  expect_eq(statistics_of(pair.a).zero_copy_calls, 0);
+  expect_eq(statistics_of(pair.b).dropped_unknown_session, 0);
+}
+
+API_CASE_NEEDING(real_socket, shortcut, is_not_taken_without_offload) {
+  const Setting plain("OFFLOAD", "no");
+  SteppedPair pair;
+  const std::size_t before = open_descriptors();
+  stream(pair.a, pair.b, [&] { expect_eq(open_descriptors(), before); });
+  expect_eq(statistics_of(pair.a).zero_copy_calls, 0);
+}
+
+API_CASE_NEEDING(real_socket, shortcut, is_given_up_by_an_idle_session) {
+  with_each_type([](Pair& pair) {
+    const std::size_t before = open_descriptors();
+    expect_loans(pair.a, pair.b);
+    eventually([&] { return open_descriptors() == before; });
+  });
+}
+
+API_CASE_NEEDING(real_socket | no_sanitizer, shortcut, a_lack_of_descriptors_only_slows_it) {
+  for (const unsigned spare : {0U, 1U, 2U}) {
+    const Note note("spare descriptors", spare);
+    SteppedPair pair;
+    transfer(pair.a, pair.b);
+    rlimit usual{};
+    expect_ok(getrlimit(RLIMIT_NOFILE, &usual));
+    const int lowest = dup(STDERR_FILENO);
+    close(lowest);
+    const rlimit scarce{static_cast<rlim_t>(lowest) + spare, usual.rlim_max};
+    expect_ok(setrlimit(RLIMIT_NOFILE, &scarce));
+    stream(pair.a, pair.b);
+    expect_ok(setrlimit(RLIMIT_NOFILE, &usual));
+    expect_eq(statistics_of(pair.a).zero_copy_calls, 0);
+  }
+}
+
+API_CASE_NEEDING(real_socket, shortcut, a_process_has_at_most_thirty_two) {
+  const Setting stepped("HELPER_THREAD", "no");
+  Node hub(Side::b);
+  const Domain domain;
+  const fi_addr_t to = domain.insert(hub.name());
+  std::deque<Endpoint> spokes;
+  while (spokes.size() < 40) spokes.emplace_back(domain).peer = to;
+  const std::size_t before = open_descriptors();
+  const Buffer message = payload(8);
+  for (int round = 0; round < 100; ++round) {
+    for (const Endpoint& spoke : spokes) spoke.inject(message);
+    for (std::size_t i = 0; i < spokes.size(); ++i) hub.expect_message(message);
+    expect_at_most(open_descriptors(), before + 32);
+  }
+}
+
+// A slow device with a long queue fills the sending socket.
+API_CASE_NEEDING(real_socket, shortcut, waits_for_a_full_socket) {
+  Node b(Side::b);
+  const Setting small("SOCKET_BUFFER", "64KiB");
+  Node a(Side::a);
+  introduce(a, b);
+  configure_network("tc qdisc add dev lo root tbf rate 1gbit burst 70000 limit 8000000");
+  expect_loans(a, b);
+  expect_at_most(statistics_of(a).bytes_resent, 100 * kibibyte);
+}
+
+API_CASE_NEEDING(real_socket, shortcut, survives_what_befalls_the_path) {
+  for (const char* event :
+       {"ip link set lo mtu 1280", "ip link set lo down; sleep 0.05; ip link set lo up",
+        "ethtool -K lo tx off sg off >/dev/null 2>&1"}) {
+    const Note note(event);
+    configure_network("ip link set lo mtu 1500");
+    SteppedPair pair;
+    stream(pair.a, pair.b, [&] {
+      expect_at_least(statistics_of(pair.a).zero_copy_calls, 1);
+      configure_network(event);
+    });
+    expect_eq(statistics_of(pair.a).sessions_failed, 0);
+  }
+}
+
+API_CASE_NEEDING(real_socket, shortcut, icmp_still_ends_the_session) {
+  const Setting never("PEER_TIMEOUT", "0");
+  SteppedPair pair;
+  const Buffer message = payload(24 * mebibyte);
+  Buffer room = blank(message.size());
+  pair.b.receive(room);
+  pair.a.send(message);
+  eventually([&] { return statistics_of(pair.a).zero_copy_calls > 0; });
+  configure_network("nft 'table inet shut { chain in { type filter hook input priority 0; " +
+                    to_port_of(pair.b.name()) + " reject; }; }'");
+  pair.a.tx.failed(message.data(), FI_ECONNRESET);
+}
+
+}  // namespace
+}  // namespace api
