@@ -47,9 +47,9 @@ recipe_wireshark() {
     follow Wireshark >/dev/null
     for word in open cookie accept 'data offset=0 ' 'data .*\[message\]'; do expect "RDL +[0-9]+ $word"; done
 
-    capture pingpong -p 'udp;ofi_rdl' -m tagged -I 90 -S 60000
+    capture pingpong -p 'udp;ofi_rdl' -m tagged -I 160 -S 60000
     expect_all_understood
-    expect_equal 'messages of 60,000 bytes' 180 "$(values rdl.record.length | grep -cx 60000)"
+    expect_equal 'messages of 60,000 bytes' 320 "$(values rdl.record.length | grep -cx 60000)"
     (($(values rdl.checksum | wc -l) > 0)) || fail "a long transfer shows no checked data"
 
     head -c 32 /dev/urandom | base64 >key

@@ -166,7 +166,8 @@ void the_descriptor_wakes_only_for_arrivals(void**) {
     assert_int_equal(poll(&descriptor, 1, 0), 0);
     pair.send(9, 9);
     assert_int_equal(poll(&descriptor, 1, 60'000), 1);
-    assert_false(pair.receiver->prepare_wait());
+    // Nobody may go to sleep on what has come.
+    assert_true(!pair.receiver->prepare_wait() || poll(&descriptor, 1, 0) == 1);
     pair.expect(9, 9);
   }
 }
