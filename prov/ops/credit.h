@@ -35,6 +35,7 @@ class CreditLedger {
 
   // What may be granted ahead of need. The other half is kept for senders that ask.
   std::size_t spare() const { return available() - std::min(available(), limit_ / 2); }
+  bool is_plentiful() const { return committed_ < limit_ / 4; }
 
   void commit(std::size_t bytes) { committed_ += bytes; }
   void release(std::size_t bytes) { committed_ -= bytes; }

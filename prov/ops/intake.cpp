@@ -6,6 +6,7 @@ namespace rdl {
 namespace {
 
 constexpr std::size_t least_appetite = 16 * kibibyte;
+constexpr std::size_t steady_appetite = 4 * mebibyte;
 constexpr std::size_t largest_appetite = 16 * mebibyte;
 // Freed envelopes are reported this many at a time, unless the peer is about to run out.
 constexpr std::uint32_t envelope_batch = 1024;
@@ -121,6 +122,8 @@ void Intake::top_up() noexcept {
   const bool envelopes_due = envelopes_freed_ >= envelope_batch ||
                              (envelopes_freed_ > 0 && envelopes_left_ < envelope_batch);
   if (low || envelopes_due) grant(low ? target - granted_ : 0, 0);
+  // Each grant costs a send call, so a steady sender gets larger ones while memory is plentiful.
+  if (low && ledger.is_plentiful() && appetite() < steady_appetite) appetite_kibibytes_ *= 2;
 }
 
 bool Intake::on_want(std::uint64_t bytes) {

@@ -31,7 +31,7 @@ class Intake : public ListHook<CreditLedger> {
   void on_session_end(Status cause) noexcept;
 
  private:
-  // What to keep granted. It grows each time the peer must ask.
+  // What to keep granted. It grows each time the peer must ask, or runs low.
   std::size_t appetite() const { return appetite_kibibytes_ * kibibyte; }
   void grant(std::size_t bytes, std::uint8_t flags) noexcept;
   void top_up() noexcept;

@@ -91,9 +91,11 @@ void Port::poll_lightly() noexcept {
 void Port::progress(Time now, Caller caller) noexcept {
   if (failed_) return;
   note_use();
+  // More may have queued up meanwhile, and a caller that gets nothing may give up its CPU again.
+  const bool was_away = now - last_poll_ > light_poll_gap;
   for (int batch = 1;; ++batch, now = read_clock()) {
     const std::span<const Arrival> arrivals = link_->receive();
-    const bool more = promises_more(arrivals);
+    const bool more = was_away ? !arrivals.empty() : promises_more(arrivals);
     engine_->receive(arrivals, now);
     if (arrivals.empty()) {
       while (const std::optional<PathFault> fault = link_->next_fault()) engine_->on_fault(*fault);
