@@ -29,6 +29,7 @@ librdl_provider_a_SOURCES += \
 	prov/link/ip_address.h \
 	prov/link/ip_route.cpp \
 	prov/link/ip_route.h \
+	prov/link/kernel_version.h \
 	prov/link/link.h \
 	prov/link/mapping.h \
 	prov/link/page_lender.cpp \

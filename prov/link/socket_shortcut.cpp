@@ -7,6 +7,7 @@
 
 #include "link/envelope.h"
 #include "link/ip_route.h"
+#include "link/kernel_version.h"
 #include "link/page_lender.h"
 #include "link/socket_calls.h"
 #include "link/socket_options.h"
@@ -65,12 +66,13 @@ class SocketShortcut final : public Shortcut {
  public:
   [[nodiscard]] bool open(const UdpSocket& main, const Route& route) {
     const SocketAddress peer = SocketAddress::from_canonical(route.peer, AF_INET);
-    const sa_family_t family = peer.family();
+    const sa_family_t family = family_ = peer.family();
     if (!allotment_.granted() || !leaves_from_same_address(main.local(), route, family))
       return false;
     socket_ = {socket(family, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0),
                "cannot open a UDP socket"};
     ask_for_buffers(socket_.get(), main.asked_buffer());
+    set_option(socket_.get(), SOL_SOCKET, SO_RCVBUF, 0);  // Stray broadcasts would never be read.
     prepare_to_send(socket_.get(), family);
     return share_network(socket_.get(), main.get()) && bind_beside(socket_.get(), main, family) &&
            connect(socket_.get(), peer.get(), peer.size()) == 0;
@@ -90,6 +92,8 @@ class SocketShortcut final : public Shortcut {
   }
 
   MutableBytes open_loans(std::size_t segment) override {
+    // Before that, each spliced page of an IPv6 socket leaves as a datagram of its own.
+    if (family_ == AF_INET6 && !kernel_is_at_least("6.5")) return {};
     try {
       lender_.emplace();
     } catch (const Failure&) {
@@ -111,6 +115,7 @@ class SocketShortcut final : public Shortcut {
  private:
   Allotment<SocketShortcut, 32> allotment_;
   Descriptor socket_;
+  sa_family_t family_ = AF_UNSPEC;
   std::optional<PageLender> lender_;
   std::size_t loan_segment_ = loan_size;  // The socket cuts what is longer, unless told otherwise.
 };

@@ -59,10 +59,10 @@ Duration Congestion::noise(Duration least) const { return 5us + 4 * jitter_ + le
 void Congestion::end_round(const PathSignal& signal, const RoundTrip& round_trip) {
   if (round_.delay != Duration::max()) queue_ = round_.delay;
   // A crowd can keep a queue so full that none of them ever sees it shorter.
-  const bool crowded = signal.crowding > 1;
-  const bool queued = crowded || queue_ > noise(round_trip.least());
+  const bool queued = signal.crowded() || queue_ > noise(round_trip.least());
   // Its credit limits the flight, and a cut of a far larger window would change nothing.
-  if (crowded && round_.lost > 0) window_ = std::min(window_, std::max(round_.peak, packet));
+  if (signal.crowded() && round_.lost > 0)
+    window_ = std::min(window_, std::max(round_.peak, packet));
   calm_rounds_ = queued || round_.marked ? 0 : std::min(calm_rounds_ + 1, rounds_to_forget);
   congested_ &= calm_rounds_ < rounds_to_forget;
 
@@ -84,14 +84,13 @@ void Congestion::end_round(const PathSignal& signal, const RoundTrip& round_trip
 }
 
 void Congestion::heed_signs(const PathSignal& signal, bool queued, const RoundTrip& round_trip) {
-  const bool crowded = signal.crowding > 1;
   std::size_t next = window_;
   if (judge_.convicts(round_.delivered, round_.lost, signal.stride, queued) || round_.marked) {
     // What the round delivered is what the path holds, if the window has overshot that.
     if (starting_ || round_.lost > round_.delivered) {
       next = std::clamp(round_.delivered, window_ / 2, window_);
     }
-    next = scaled(next, crowded && round_.lost == 0 ? crowd_cut_factor : cut_factor);
+    next = scaled(next, signal.crowded() && round_.lost == 0 ? crowd_cut_factor : cut_factor);
     judge_.start_over();
   } else {
     next = judge_.review(window_, round_.delivered, round_.lost, signal.stride);
@@ -102,7 +101,7 @@ void Congestion::heed_signs(const PathSignal& signal, bool queued, const RoundTr
     window_ = next;
     return;
   }
-  const bool gives_way = round_.marked || crowded || judge_.heavy();
+  const bool gives_way = round_.marked || signal.crowded() || judge_.heavy();
   const std::size_t floor = gives_way ? 0 : std::min(window_, held_ground(round_trip));
   before_cut_ = round_.marked ? 0 : window_;
   window_ = std::max({next, floor, least_window});

@@ -23,6 +23,8 @@ struct PathSignal {
   Serial last_sent;
   std::size_t stride = 0;    // Stream bytes in a full datagram.
   std::size_t crowding = 1;  // See RoomLease.
+
+  bool crowded() const { return crowding > 1; }
 };
 
 // How much may be in flight, and when it may leave. ECN, and loss behind a standing queue, cut the

@@ -117,14 +117,8 @@ API_CASE(cq, a_small_one_drops_nothing) {
 API_CASE(cq, one_for_several_endpoints_and_both_directions) {
   const Domain domain;
   Queue queue(domain.domain, {.size = 131072, .flags = FI_AFFINITY, .format = FI_CQ_FORMAT_TAGGED});
-  std::array<Poster, 3> ring;
-  for (Poster& member : ring) {
-    expect_ok(fi_endpoint(domain.domain, domain.info.get(), member.ep.out(), nullptr));
-    expect_ok(fi_ep_bind(member.ep, queue.cq.fid(), FI_TRANSMIT | FI_RECV));
-    expect_ok(fi_ep_bind(member.ep, domain.av.fid(), 0));
-    expect_ok(fi_enable(member.ep));
-    domain.insert(name_of(member.ep.fid()));
-  }
+  const std::array ring{open_on(domain, queue), open_on(domain, queue), open_on(domain, queue)};
+  for (const Poster& member : ring) domain.insert(name_of(member.ep.fid()));
   const std::array messages{payload(100000), payload(100000), payload(100000)};
   std::array rooms{blank(100000), blank(100000), blank(100000)};
   for (std::size_t i = 0; i < ring.size(); ++i) {
@@ -155,16 +149,8 @@ API_CASE(cq, an_endpoint_for_one_direction_needs_only_one) {
   const Domain receiving(Side::b, {.caps = FI_MSG | FI_RECV});
   Queue sent(sending.domain);
   Queue received(receiving.domain);
-  const auto open = [](const Domain& domain, const Queue& queue, std::uint64_t direction) {
-    Poster poster;
-    expect_ok(fi_endpoint(domain.domain, domain.info.get(), poster.ep.out(), nullptr));
-    expect_ok(fi_ep_bind(poster.ep, queue.cq.fid(), direction));
-    expect_ok(fi_ep_bind(poster.ep, domain.av.fid(), 0));
-    expect_ok(fi_enable(poster.ep));
-    return poster;
-  };
-  const Poster sender = open(sending, sent, FI_TRANSMIT);
-  const Poster receiver = open(receiving, received, FI_RECV);
+  const Poster sender = open_on(sending, sent, FI_TRANSMIT);
+  const Poster receiver = open_on(receiving, received, FI_RECV);
   const Buffer message = payload(300000);
   Buffer room = blank(message.size());
   expect_refused(sender.try_receive(room));

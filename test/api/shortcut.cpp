@@ -1,5 +1,6 @@
 // The connected sockets of busy sessions, and the memory that they lend to the kernel.
 
+#include <netinet/in.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include "api/support/pair.h"
 #include "api/support/statistics.h"
 #include "api/support/usage.h"
+#include "link/kernel_version.h"
 
 namespace api {
 namespace {
@@ -33,7 +35,9 @@ void stream(Endpoint& from, Endpoint& to, const std::function<void()>& midway = 
 
 void expect_loans(Endpoint& from, Endpoint& to) {
   stream(from, to);
-  expect_at_least(statistics_of(from).zero_copy_calls, 50);
+  const bool ipv6 = from.name().size() == sizeof(sockaddr_in6);
+  if (rdl::kernel_is_at_least(ipv6 ? "6.5" : "5.14"))
+    expect_at_least(statistics_of(from).zero_copy_calls, 50);
   // The receiver would drop what came from another address or port, or was changed too early.
   expect_eq(statistics_of(to).dropped_unknown_session, 0);
   expect_eq(statistics_of(to).dropped_bad_seal, 0);
@@ -137,6 +141,20 @@ API_CASE_NEEDING(real_socket, shortcut, waits_for_a_full_socket) {
   configure_network("tc qdisc add dev lo root tbf rate 1gbit burst 70000 limit 8000000");
   expect_loans(a, b);
   expect_at_most(statistics_of(a).bytes_resent, 100 * kibibyte);
+}
+
+// The copies crawl through a slow lane, and still point at memory that has been lent again since.
+API_CASE_NEEDING(real_socket, shortcut, late_duplicates_do_no_harm) {
+  configure_network(
+      "tc qdisc add dev lo root handle 1: htb direct_qlen 10000 && "
+      "tc class add dev lo parent 1: classid 1:2 htb rate 200mbit quantum 1500 && "
+      "tc qdisc add dev lo parent 1:2 pfifo limit 20 && "
+      "nft 'table netdev copy { chain in { type filter hook ingress device lo priority 0; "
+      "meta mark 0 meta length > 16000 meta mark set 1 meta priority set 1:2 dup to lo; }; }'");
+  Pair pair;
+  for (int round = 0; round < 3; ++round) stream(pair.a, pair.b);
+  expect_at_least(statistics_of(pair.a).zero_copy_calls, 50);
+  expect_at_least(drops_of(pair.b), 100);
 }
 
 API_CASE_NEEDING(real_socket, shortcut, survives_what_befalls_the_path) {

@@ -98,12 +98,7 @@ API_CASE(thread, endpoints_come_and_go_under_a_polled_queue) {
   const Buffer message = payload(3000);
   in_each_thread([&](std::size_t) {
     for (std::size_t i = 0; i < each; ++i) {
-      Poster poster;
-      expect_ok(fi_endpoint(domain.domain, domain.info.get(), poster.ep.out(), nullptr));
-      expect_ok(fi_ep_bind(poster.ep, queue.cq.fid(), FI_TRANSMIT | FI_RECV));
-      expect_ok(fi_ep_bind(poster.ep, domain.av.fid(), 0));
-      expect_ok(fi_enable(poster.ep));
-      poster.send(message, {.peer = to});
+      open_on(domain, queue).send(message, {.peer = to});
     }
   });
   for (std::size_t i = 0; i < thread_count * each; ++i) peer.expect_message(message);

@@ -162,6 +162,27 @@ void closing_on_a_silent_peer() {
   }
 }
 
+void a_conversation_takes_one_send_call_a_message() {
+  for (const std::size_t size : {8U, 4096U, 40000U}) {
+    set_variant(std::to_string(size) + " bytes");
+    Pair pair(1);
+    pair.start();
+    const auto calls_for = [&](int trips) {
+      const std::uint64_t before = pair.a.engine().statistics().send_calls;
+      for (int turn = 0; turn < 2 * trips; ++turn) {
+        Host& from = turn % 2 == 0 ? pair.a : pair.b;
+        const Entry* message =
+            from.post(turn % 2 == 0 ? pair.b : pair.a, {.size = size, .level = Level::buffer_free});
+        require(pair.network.run_until([&] { return message->received; }, 1ms), "each arrives");
+        pair.network.run_for(1us);
+      }
+      return pair.a.engine().statistics().send_calls - before;
+    };
+    calls_for(50);
+    require(calls_for(200) <= 210, "grants and acknowledgements seldom need a call of their own");
+  }
+}
+
 constexpr std::array scenarios{
     Scenario{"lifecycle.opening", opening},
     Scenario{"lifecycle.opening_from_both_sides", opening_from_both_sides},
@@ -172,7 +193,9 @@ constexpr std::array scenarios{
     Scenario{"lifecycle.the_receiver_exits_at_ten_percent_loss",
              the_receiver_exits_at_ten_percent_loss},
     Scenario{"lifecycle.a_send_crosses_a_close", a_send_crosses_a_close},
-    Scenario{"lifecycle.closing_on_a_silent_peer", closing_on_a_silent_peer}};
+    Scenario{"lifecycle.closing_on_a_silent_peer", closing_on_a_silent_peer},
+    Scenario{"lifecycle.a_conversation_takes_one_send_call_a_message",
+             a_conversation_takes_one_send_call_a_message}};
 
 }  // namespace
 

@@ -9,8 +9,11 @@
 #include "base/time.h"
 #include "link/core_handles.h"
 #include "link/core_link.h"
+#include "link/core_socket.h"
+#include "link/descriptor.h"
 #include "link/ib_address.h"
 #include "link/ip_address.h"
+#include "link/socket_options.h"
 #include "verbs/device_watch.h"
 
 // clang-format off
@@ -172,6 +175,21 @@ void the_descriptor_wakes_only_for_arrivals(void**) {
   }
 }
 
+void only_the_socket_with_the_cores_name_is_found(void**) {
+  const auto open_bound = [] {
+    Descriptor bound(socket(AF_INET, SOCK_DGRAM, 0), "cannot open a socket");
+    const sockaddr_in any_port{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    assert_int_equal(
+        bind(bound.get(), reinterpret_cast<const sockaddr*>(&any_port), sizeof any_port), 0);
+    return bound;
+  };
+  const CoreSocketFinder finder;
+  const Descriptor first = open_bound();
+  const Descriptor second = open_bound();
+  assert_true(finder.find(name_of_socket(first.get())->bytes()) == first.get());
+  assert_false(finder.find(name_of_socket(second.get())->bytes()).has_value());
+}
+
 void handles_are_bounded_and_made_again(void**) {
   const Pair pair;
   const Address own = pair.sender->name_toward({});
@@ -228,6 +246,7 @@ int main(int argc, char** argv) {
       cmocka_unit_test(the_stated_room_holds_without_a_reader),
       cmocka_unit_test(an_oversize_datagram_is_refused),
       cmocka_unit_test(the_descriptor_wakes_only_for_arrivals),
+      cmocka_unit_test(only_the_socket_with_the_cores_name_is_found),
       cmocka_unit_test(handles_are_bounded_and_made_again),
   });
   const std::array verbs_only = std::to_array<CMUnitTest>({

@@ -81,6 +81,15 @@ void Endpoint::expect_no_entries(Where where) {
   rx.expect_empty(where);
 }
 
+Poster open_on(const Domain& domain, const Queue& queue, std::uint64_t directions) {
+  Poster poster;
+  expect_ok(fi_endpoint(domain.domain, domain.info.get(), poster.ep.out(), nullptr));
+  expect_ok(fi_ep_bind(poster.ep, queue.cq.fid(), directions));
+  expect_ok(fi_ep_bind(poster.ep, domain.av.fid(), 0));
+  expect_ok(fi_enable(poster.ep));
+  return poster;
+}
+
 void introduce(Endpoint& one, Endpoint& other) {
   one.meet(other.name());
   other.meet(one.name());

@@ -51,6 +51,10 @@ struct Node : Domain, Endpoint {
       : Domain(side, options), Endpoint(*this, options, request) {}
 };
 
+// An endpoint that reports to a queue of the caller's.
+Poster open_on(const Domain& domain, const Queue& queue,
+               std::uint64_t directions = FI_TRANSMIT | FI_RECV);
+
 // Makes each the other's default destination.
 void introduce(Endpoint& one, Endpoint& other);
 

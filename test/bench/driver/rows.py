@@ -38,7 +38,7 @@ def rate(name, title, experiment, target=None, **more):
 
 def on_veth(experiment):
     return replace(
-        experiment, arguments=experiment.arguments + " --hosts", network="--pair", rounds=3
+        experiment, arguments=experiment.arguments + " --hosts", network="--pair", rounds=7
     )
 
 
@@ -47,24 +47,25 @@ def lossy(percent, rounds=3):
 
 
 def fabtest(iterations_per_second, command):
-    return Experiment(f"{iterations_per_second} {command}", program="fabtest", verified=False)
+    return Experiment(f"{iterations_per_second} {command}", rounds=5, program="fabtest",
+                      verified=False)
 
 
-PING = Experiment("latency --size 8", seconds=0.1, rounds=9)
+PING = Experiment("latency --size 8", seconds=0.05, rounds=21)
 SMALL = Experiment("stream --size 8", seconds=0.3, rounds=5)
-BULK = Experiment(f"stream --size {MIB}", seconds=0.3, rounds=7)
+BULK = Experiment(f"stream --size {MIB}", seconds=0.2, rounds=15)
 UNBATCHED = Experiment("stream --size 1440", seconds=0.3, rounds=7, verified=False)
 READ = replace(BULK, arguments=f"read --size {MIB}")
 WRITE = replace(BULK, arguments=f"write --size {MIB}")
 LOSSY_PING = Experiment("latency --size 8", "--loss 1", seconds=1)
 SWEEP = Experiment("latency --size " + ",".join(str(1 << n) for n in range(23)), seconds=0.02,
-                   rounds=7)
-FETCH_ADD = Experiment("fetch-add", seconds=0.1, rounds=9)
-INCAST = Experiment("stream --size 65536 --senders 16", seconds=0.8)
+                   rounds=11)
+FETCH_ADD = Experiment("fetch-add", seconds=0.05, rounds=21)
+INCAST = Experiment("stream --size 65536 --senders 16", seconds=0.6, rounds=5)
 SLEEPING = Experiment(f"stream --size {MIB} --sleep", verified=False)
 COUNTED = Experiment("latency --size 8", seconds=0.1, rounds=1, program="counted", verified=False)
 # Open MPI refuses tcp unless there is an interface besides loopback, which still carries the data.
-ALL_TO_ALL = Experiment("8 4096", "--bridge 1", seconds=0.4, rounds=7, program="all-to-all",
+ALL_TO_ALL = Experiment("8 4096", "--bridge 1", seconds=0.3, rounds=15, program="all-to-all",
                         verified=False)
 NETPIPE = Experiment("", "--bridge 1", rounds=1, program="netpipe", verified=False)
 AV = Experiment("av --count 1000000", rounds=1, verified=False)
