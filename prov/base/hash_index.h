@@ -14,8 +14,8 @@ struct HashHook : ListHook<Tag> {
 };
 
 // Finds objects that it does not own. Members with equal hashes stay in order of insertion, and
-// only growth allocates.
-template <typename T, typename Tag = void>
+// only growth allocates. It grows at `MostLoad` members for each bucket.
+template <typename T, typename Tag = void, std::size_t MostLoad = 2>
 class HashIndex {
   using Bucket = List<T, Tag>;
 
@@ -29,7 +29,7 @@ class HashIndex {
 
   void insert(T& item, std::uint64_t hash) {
     prepare();
-    if (size_ == most_load * buckets_.size()) try_to_grow();
+    if (size_ == MostLoad * buckets_.size()) try_to_grow();
     static_cast<HashHook<Tag>&>(item).hash = hash;
     bucket(hash).push_back(item);
     ++size_;
@@ -68,7 +68,6 @@ class HashIndex {
 
  private:
   static constexpr std::size_t initial_buckets = 16;
-  static constexpr std::size_t most_load = 2;
 
   void rehash(std::size_t count) {
     std::vector<Bucket> old(count);

@@ -23,11 +23,7 @@ class TimerHeap {
  public:
   Time next() const { return entries_.empty() ? never : entries_.front().due; }
 
-  // Afterwards this many timers can be set without allocating.
-  void reserve(std::size_t count) {
-    if (count > entries_.capacity()) entries_.reserve(count + count / 4);
-  }
-
+  // May throw std::bad_alloc, and has then changed nothing.
   void fire_by(T& owner, Time due) {
     TimerHook& hook = owner;
     if (hook.place_ == TimerHook::unset) {

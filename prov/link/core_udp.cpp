@@ -31,7 +31,9 @@ class UdpNetwork final : public CoreNetwork {
       : local_(*SocketAddress::from_bytes(endpoint.name())),
         largest_(endpoint.info().ep_attr->max_msg_size),
         // The kernel gives back what has been read in steps of a quarter of the buffer.
-        capacity_(size_receive_buffer(endpoint.socket(), socket_buffer) / 4 * 3 / kernel_charge) {}
+        capacity_(size_receive_buffer(endpoint.socket(), socket_buffer) / 4 * 3 / kernel_charge) {
+    if (endpoint.socket()) forbid_fragments(*endpoint.socket(), local_.family());
+  }
 
   Bytes name_to_insert(const Address& peer) override {
     inserted_ = SocketAddress::from_canonical(peer, local_.family());

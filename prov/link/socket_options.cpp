@@ -20,15 +20,17 @@ void ask_for_buffers(int socket, std::size_t size) {
   set_option(socket, SOL_SOCKET, SO_SNDBUF, asked);
 }
 
-// An IPv6 socket may carry IPv4 too, so it needs both sets. "Probe" leaves the path's MTU to the
-// protocol.
-void prepare_to_send(int socket, sa_family_t family) {
+// An IPv6 socket may carry IPv4 too, so it needs both sets.
+void forbid_fragments(int socket, sa_family_t family) {
   set_option(socket, IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_PROBE);
-  set_option(socket, IPPROTO_IP, IP_TOS, IPTOS_ECN_ECT0);
   if (family != AF_INET6) return;
   set_option(socket, IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_PROBE);
   set_option(socket, IPPROTO_IPV6, IPV6_DONTFRAG, 1);
-  set_option(socket, IPPROTO_IPV6, IPV6_TCLASS, IPTOS_ECN_ECT0);
+}
+
+void allow_congestion_marks(int socket, sa_family_t family) {
+  set_option(socket, IPPROTO_IP, IP_TOS, IPTOS_ECN_ECT0);
+  if (family == AF_INET6) set_option(socket, IPPROTO_IPV6, IPV6_TCLASS, IPTOS_ECN_ECT0);
 }
 
 }  // namespace rdl

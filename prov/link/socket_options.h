@@ -24,7 +24,10 @@ std::optional<SocketAddress> name_of_socket(int socket);
 // The kernel may grant less.
 void ask_for_buffers(int socket, std::size_t size);
 
-// Datagrams are then never fragmented, and are open to ECN's mark.
-void prepare_to_send(int socket, sa_family_t family);
+// That leaves the path's MTU to the protocol.
+void forbid_fragments(int socket, sa_family_t family);
+
+// Only for a link that reads ECN's mark.
+void allow_congestion_marks(int socket, sa_family_t family);
 
 }  // namespace rdl

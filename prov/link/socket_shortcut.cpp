@@ -73,7 +73,8 @@ class SocketShortcut final : public Shortcut {
                "cannot open a UDP socket"};
     ask_for_buffers(socket_.get(), main.asked_buffer());
     set_option(socket_.get(), SOL_SOCKET, SO_RCVBUF, 0);  // Stray broadcasts would never be read.
-    prepare_to_send(socket_.get(), family);
+    forbid_fragments(socket_.get(), family);
+    allow_congestion_marks(socket_.get(), family);
     return share_network(socket_.get(), main.get()) && bind_beside(socket_.get(), main, family) &&
            connect(socket_.get(), peer.get(), peer.size()) == 0;
   }

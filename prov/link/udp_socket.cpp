@@ -12,7 +12,8 @@ UdpSocket::UdpSocket(const SocketOptions& options)
       local_(options.local),
       asked_buffer_(options.buffer_size) {
   ask_for_buffers(get(), options.buffer_size);
-  prepare_to_send(get(), local_.family());
+  forbid_fragments(get(), local_.family());
+  allow_congestion_marks(get(), local_.family());
   const auto enable = [this](int level, int name) { set_option(get(), level, name, 1); };
   enable(IPPROTO_IP, IP_RECVERR);
   enable(IPPROTO_IP, IP_RECVTOS);

@@ -14,7 +14,8 @@ constexpr unsigned turn_count = 3;
 constexpr std::size_t gather_limit = 48 * kibibyte;
 constexpr std::size_t typical_head_size = 32;
 
-// With the allocator's header, its hash buckets and its timer, an idle peer stays within 512 bytes.
+// With the allocator's header, its hash buckets and gaps in the heap, an idle peer stays within 512
+// bytes.
 static_assert(sizeof(Peer) <= 408);
 
 }  // namespace

@@ -29,7 +29,6 @@ Session* SessionTable::find(const Route& route) const {
 }
 
 Session& SessionTable::create(const Route& route) {
-  environment_.timers.reserve(size() + 1);
   Session& session = *host_.make_session(environment_, route).release();
   by_address_.insert(session, route.peer.hash(address_seed_));
   renew(session);

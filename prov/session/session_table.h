@@ -80,8 +80,9 @@ class SessionTable {
   std::uint64_t address_seed_;
   std::uint64_t ids_drawn_ = 0;
   std::uint64_t verifications_ = 0;
-  HashIndex<Session, ByIdTag> by_id_;
-  HashIndex<Session, ByAddressTag> by_address_;
+  // Dense, since their buckets count toward what an idle peer costs.
+  HashIndex<Session, ByIdTag, 4> by_id_;
+  HashIndex<Session, ByAddressTag, 4> by_address_;
   mutable Session* last_found_ = nullptr;  // By address alone.
 };
 

@@ -129,7 +129,7 @@ API_CASE_NEEDING(own_network, network, is_narrow_from_the_start) {
   });
 }
 
-API_CASE_NEEDING(own_network | socket_link, network, the_interface_narrows) {
+API_CASE_NEEDING(own_network, network, the_interface_narrows) {
   configure_network("ip link set lo mtu 9000");
   SteppedPair pair;
   Crossing crossing(pair);

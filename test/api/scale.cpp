@@ -36,7 +36,7 @@ void be_the_hub(Channel& parent, std::size_t warm_up, std::size_t count) {
   hear(count);
   expect_eq(statistics_of(hub).sessions, warm_up + count);
   // Peers come to rest a little after their last datagram. Tables and pools grow in steps.
-  eventually([&] { return growth.bytes() <= 512 * count + 128 * kibibyte; });
+  eventually([&] { return growth.bytes() <= 512 * count + 32 * kibibyte; });
   const Stopwatch watch;
   hub.ep.close();
   expect_within(watch, 5s);
