@@ -54,6 +54,7 @@ def fabtest(iterations_per_second, command):
 PING = Experiment("latency --size 8", seconds=0.05, rounds=21)
 SMALL = Experiment("stream --size 8", seconds=0.3, rounds=5)
 BULK = Experiment(f"stream --size {MIB}", seconds=0.2, rounds=15)
+CORE_BULK = replace(BULK, seconds=0.1, rounds=41)
 UNBATCHED = Experiment("stream --size 1440", seconds=0.3, rounds=7, verified=False)
 READ = replace(BULK, arguments=f"read --size {MIB}")
 WRITE = replace(BULK, arguments=f"write --size {MIB}")
@@ -70,8 +71,8 @@ ALL_TO_ALL = Experiment("8 4096", "--bridge 1", seconds=0.3, rounds=15, program=
 NETPIPE = Experiment("", "--bridge 1", rounds=1, program="netpipe", verified=False)
 AV = Experiment("av --count 1000000", rounds=1, verified=False)
 SMALL_AV = Experiment("av --count 10000", verified=False)
-CROWD = Experiment("idle --count 2000", seconds=0.02, rounds=5, verified=False)
-IDLE = Experiment("idle --count 10000", seconds=0.2, rounds=7, verified=False)
+CROWD = Experiment("idle --count 2000", seconds=0.002, rounds=5, verified=False)
+IDLE = Experiment("idle --count 10000", seconds=0.01, rounds=5, verified=False)
 LINK_GB_PER_S = 0.2 / 8
 
 RIVALS = {"versus": "tcp", "beside": ("rxd",)}
@@ -102,10 +103,11 @@ SPEED = [
     bandwidth("rxd-bandwidth", "1 MiB bandwidth", BULK, at_least(10), versus="rxd"),
     latency("core-latency", "Core udp link, 8 B latency", PING, at_most(0.7), ours="core",
             versus="rxd"),
-    bandwidth("core-bandwidth", "Core udp link, 1 MiB bandwidth", BULK, at_least(1.2), ours="core",
-              versus="rxd"),
+    bandwidth("core-bandwidth", "Core udp link, 1 MiB bandwidth", CORE_BULK, at_least(1.2),
+              ours="core", versus="rxd"),
     Row("core-ceiling", "The same, to a bare socket with one call per datagram", "GB/s",
-        Cell(BULK, "gb_per_s", "core"), None, Cell(UNBATCHED, "gb_per_s", "bare-udp"), "bare UDP"),
+        Cell(CORE_BULK, "gb_per_s", "core"), None, Cell(UNBATCHED, "gb_per_s", "bare-udp"),
+        "bare UDP"),
     latency("veth-latency", "veth pair, 8 B latency", on_veth(PING), **RIVALS),
     rate("veth-rate", "veth pair, 8 B messages per second", on_veth(SMALL), **RIVALS),
     bandwidth("veth-bandwidth", "veth pair, 1 MiB bandwidth", on_veth(BULK), **RIVALS),

@@ -81,6 +81,22 @@ double greet_crowd(const Team& team, Endpoint& endpoint, std::size_t peers) {
   return idle_resident_bytes(endpoint) - before;
 }
 
+// The two take turns, since the machine's speed drifts by more than they differ.
+double latency_ratio(Team& team, PingPong& first, PingPong& second, std::size_t turns) {
+  const auto time = [&](PingPong& game) {
+    team.barrier();
+    if (team.leads()) team.shared().messages_sent = 0;
+    return game.median_us();
+  };
+  std::vector<double> ratios(turns);
+  for (double& ratio : ratios) {
+    const double reference = time(second);
+    ratio = team.leads() ? time(first) / reference : time(first);
+  }
+  std::ranges::sort(ratios);
+  return ratios[turns / 2];
+}
+
 sockaddr_in numbered_address(std::size_t number) {
   constexpr std::size_t ports = 64;
   return {.sin_family = AF_INET,
@@ -104,20 +120,22 @@ void measure_idle(const Options& options) {
   Team team(options, 2);
   if (!team.leads() && Team::fork_follower()) run_crowd(options, team, groups);
 
+  Endpoint lonely(options, team);
+  team.barrier();
+  // The crowd gets the name that was published last.
   Endpoint endpoint(options, team);
+  PingPong lonely_game(options, team, lonely);
   PingPong game(options, team, endpoint);
-  const double before = game.median_us();
+  latency_ratio(team, game, lonely_game, 1);
   const double growth = team.leads() ? greet_crowd(team, endpoint, peers) : 0;
   team.barrier([&] {
     endpoint.poll();
     usleep(1000);
   });
-  const double after = game.median_us();
+  const double ratio = latency_ratio(team, game, lonely_game, 15);
   if (team.leads())
     Record()
-        .add("before_us", before)
-        .add("after_us", after)
-        .add("growth", after / before)
+        .add("growth", ratio)
         .add("bytes_per_peer", growth / static_cast<double>(peers))
         .add("kib_per_endpoint", team.notice(1).resident_bytes / static_cast<double>(peers) / 1024);
   endpoint.finish();
