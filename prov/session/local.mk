@@ -18,6 +18,7 @@ librdl_core_a_SOURCES += \
 	prov/session/send_stream.h \
 	prov/session/session.cpp \
 	prov/session/session.h \
+	prov/session/session_receive.cpp \
 	prov/session/session_service.cpp \
 	prov/session/session_table.cpp \
 	prov/session/session_table.h \

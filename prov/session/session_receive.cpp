@@ -1,0 +1,137 @@
+// What a session does with a datagram: checking it, and taking its bytes and its acknowledgement.
+#include <utility>
+
+#include "session/session.h"
+
+namespace rdl {
+
+// Decrypts it, if there is a key.
+bool Session::is_intact(const Header& header, MutableBytes datagram) {
+  if (!binding_.keys) return header.type != DatagramType::checked_data || checksum_holds(datagram);
+  if (binding_.keys->open(datagram, header.serial)) return true;
+  if (binding_.keys->worn_out()) fail(Status::key_mismatch);
+  return false;
+}
+
+std::optional<DropReason> Session::admit(Header& header, MutableBytes datagram,
+                                         const Arrival& arrival) {
+  if (state_ == State::opening) return DropReason::unknown_session;
+  if (arrival.has_route && !answers_from_elsewhere_ && arrival.route.peer != address()) {
+    return DropReason::unknown_session;
+  }
+  const Path& path = binding_.path;
+  header.widen(binding_.arrived.next, binding_.arrived.highest, path.sent, path.last_sent);
+  if (header.type == DatagramType::checked_data &&
+      (datagram.size() < header_size + checksum_size || binding_.keys)) {
+    return DropReason::malformed;
+  }
+  if (!is_intact(header, datagram)) return DropReason::bad_seal;
+  if (header.ack > path.sent || header.echo > path.last_sent) return DropReason::out_of_window;
+  if (header.type == DatagramType::ack && (datagram.size() - path.overhead) % ack_range_size != 0) {
+    return DropReason::malformed;
+  }
+  return std::nullopt;
+}
+
+Status Session::on_datagram(Header header, MutableBytes datagram, const Arrival& arrival,
+                            MutableBytes& rest) {
+  if (failure_ != Status::ok) return failure_;
+  if (const auto reason = admit(header, datagram, arrival)) {
+    environment_.statistics.count_drop(*reason);
+    return Status::ok;
+  }
+  if (state_ == State::accepted) {
+    state_ = State::open;
+    on_peer_heard();
+    probe_now_ = false;
+  }
+  schedule();
+  activity().last_busy = environment_.now;
+
+  Bytes body = datagram.subspan(header_size, datagram.size() - binding_.path.overhead);
+  if (header.type == DatagramType::checked_data) body = body.first(body.size() - checksum_size);
+  const bool newest = header.serial > binding_.arrived.highest;
+  channel().inbound.on_header(header, arrival.congestion_mark);
+  if (header.is_data()) {
+    hold_acknowledgement(header);
+  } else {
+    take_held_acknowledgement();
+    take_acknowledgement(header, header.type == DatagramType::ack ? body : Bytes{},
+                         {environment_.last_empty, environment_.now});
+  }
+
+  switch (header.type) {
+    case DatagramType::data:
+    case DatagramType::checked_data:
+      // The close has said what arrived, and that must stay true.
+      if (body.empty() || state_ == State::closing) break;
+      if (!take_data(header, datagram, body, rest)) return Status::protocol_error;
+      break;
+    case DatagramType::size_probe:
+      channel().send_size_answer(datagram.size());
+      break;
+    case DatagramType::size_answer:
+      if (newest) binding_.path.size.on_probe_answered(header.offset.value);
+      break;
+    case DatagramType::close:
+      return Status::peer_closed;
+    case DatagramType::ack:
+      break;
+  }
+  return Status::ok;
+}
+
+// The datagrams of a batch have one header but for their places, so only the first needs a look.
+bool Session::take_data(Header header, Bytes datagram, Bytes body, MutableBytes& rest) {
+  Inbound& inbound = channel().inbound;
+  const auto consume = [this](Bytes bytes) { return read(bytes); };
+  while (inbound.on_bytes(header.offset, body, consume)) {
+    if (rest.size() < datagram.size() || !is_sequel(datagram, rest, body.size()) ||
+        failure_ != Status::ok) {
+      return true;
+    }
+    const MutableBytes next = rest.first(datagram.size());
+    rest = rest.subspan(next.size());
+    header.offset += body.size();
+    header.serial += 1;
+    ++environment_.statistics.datagrams_received;
+    if (!is_intact(header, next)) {
+      environment_.statistics.count_drop(DropReason::bad_seal);
+      return true;
+    }
+    inbound.on_serial(header.serial);
+    datagram = next;
+    body = next.subspan(header_size, body.size());
+  }
+  return false;
+}
+
+void Session::hold_acknowledgement(const Header& header) {
+  if (const std::optional<HeldHeader>& held = activity_->held) {
+    constexpr unsigned answers = Header::holes | Header::congestion;
+    const bool same = held->header.ack == header.ack && held->header.echo == header.echo &&
+                      ((held->header.flags ^ header.flags) & answers) == 0;
+    if (same) return;
+    take_held_acknowledgement();
+  }
+  activity_->held = {header, {environment_.last_empty, environment_.now}};
+}
+
+void Session::take_held_acknowledgement() {
+  if (!holds_acknowledgement()) return;
+  const HeldHeader held = *std::exchange(activity_->held, std::nullopt);
+  take_acknowledgement(held.header, {}, held.reception);
+}
+
+void Session::take_acknowledgement(const Header& header, Bytes ranges, Reception reception) {
+  Outbound& outbound = channel().outbound;
+  const Offset before = outbound.acked();
+  if (outbound.on_header(header, ranges, reception) && state_ == State::open) on_peer_heard();
+  if (outbound.acked() > before) end_frames(outbound.acked(), Status::ok);
+  if (verification_ == Verification::asked && header.echo >= activity_->verified_by) {
+    verification_ = Verification::none;
+    on_verified();
+  }
+}
+
+}  // namespace rdl
