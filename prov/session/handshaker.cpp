@@ -119,6 +119,8 @@ std::optional<DropReason> Handshaker::on_answer(const Received& received) {
       [[fallthrough]];
     case HandshakeType::query:
       if (bound) return std::nullopt;
+      // This side's own, sent back to it. A reset would end the very session that it came from.
+      if (sessions_.find(handshake.source)) break;
       answer(received, {.type = HandshakeType::reset, .source = handshake.destination});
       break;
     case HandshakeType::open:

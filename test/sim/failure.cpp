@@ -274,6 +274,36 @@ void a_whole_session_is_replayed() {
   }
 }
 
+// A link that names no senders has answers go to the name in the handshake, which is then its own.
+void datagrams_come_back_to_their_sender() {
+  for (const bool keyed : {false, true}) {
+    Pair pair(1);
+    if (keyed) pair.use_key();
+    pair.a.machine.names_senders = pair.b.machine.names_senders = false;
+    pair.start();
+    std::vector<Packet> recorded;
+    pair.network.loses = [&](const Packet& packet) {
+      recorded.push_back(packet);
+      return false;
+    };
+    pair.a.post(pair.b, {});
+    pair.finish(1ms);
+    // Long enough for queries.
+    pair.b.pause(5ms);
+    pair.a.post(pair.b, {});
+    pair.finish(10ms);
+    pair.network.loses = nullptr;
+    for (const Packet& packet : recorded) {
+      pair.network.send(packet.to, packet.from, packet.bytes);
+      pair.network.run_for(50us);
+    }
+    for (const Host& host : pair.hosts) {
+      const EndpointStatistics counts = host.engine().statistics();
+      require(counts.sessions == 1 && counts.sessions_failed == 0, "the session goes on");
+    }
+  }
+}
+
 void lent_memory_is_read_late() {
   for (const bool replays : {false, true}) {
     set_variant(replays ? "with late copies" : "on a clean path");
@@ -368,6 +398,7 @@ constexpr std::array scenarios{
     Scenario{"failure.a_long_path_shrinks_under_a_short_time_out",
              a_long_path_shrinks_under_a_short_time_out},
     Scenario{"failure.a_whole_session_is_replayed", a_whole_session_is_replayed},
+    Scenario{"failure.datagrams_come_back_to_their_sender", datagrams_come_back_to_their_sender},
     Scenario{"failure.lent_memory_is_read_late", lent_memory_is_read_late},
     Scenario{"failure.a_session_ends_just_after_an_answer", a_session_ends_just_after_an_answer},
     Scenario{"failure.requests_stay_at_their_limit", requests_stay_at_their_limit},
