@@ -110,6 +110,17 @@ void Intake::grant(std::size_t bytes, std::uint8_t flags) noexcept {
                 .amount = bytes});
 }
 
+// Small grants go one at a time, or each message would cost both sides a send call from then on.
+bool Intake::envelopes_are_due() const {
+  return envelopes_freed_ >= envelope_batch ||
+         (envelopes_freed_ > 0 && envelopes_left_ < envelope_batch &&
+          !outlet_.has_own_records_under_way());
+}
+
+void Intake::on_service() noexcept {
+  if (envelopes_are_due()) grant(0, 0);
+}
+
 void Intake::top_up() noexcept {
   const CreditLedger& ledger = outlet_.stores().ledger;
   std::size_t target = std::min(appetite(), (ledger.spare() + granted_) / 2);
@@ -119,9 +130,7 @@ void Intake::top_up() noexcept {
     target = room ? granted_ + 1 : 0;
   }
   const bool low = target > granted_ && (refused_ || granted_ < target / 2);
-  const bool envelopes_due = envelopes_freed_ >= envelope_batch ||
-                             (envelopes_freed_ > 0 && envelopes_left_ < envelope_batch);
-  if (low || envelopes_due) grant(low ? target - granted_ : 0, 0);
+  if (low || envelopes_are_due()) grant(low ? target - granted_ : 0, 0);
   // Each grant costs a send call, so a steady sender gets larger ones while memory is plentiful.
   if (low && ledger.is_plentiful() && appetite() < steady_appetite) appetite_kibibytes_ *= 2;
 }

@@ -27,12 +27,15 @@ class Intake : public ListHook<CreditLedger> {
   [[nodiscard]] bool on_want(std::uint64_t bytes);
   [[nodiscard]] bool on_give_back(std::uint64_t bytes);
 
+  // Returns the envelopes that waited for an earlier grant to be acknowledged.
+  void on_service() noexcept;
   void on_taken(Message& message, Status refusal) noexcept;
   void on_session_end(Status cause) noexcept;
 
  private:
   // What to keep granted. It grows each time the peer must ask, or runs low.
   std::size_t appetite() const { return appetite_kibibytes_ * kibibyte; }
+  bool envelopes_are_due() const;
   void grant(std::size_t bytes, std::uint8_t flags) noexcept;
   void top_up() noexcept;
   void recall_from_others() noexcept;

@@ -16,6 +16,7 @@ class Outlet {
 
   // A peer that never acknowledges must not make this side pile up answers.
   bool flooded() const { return own_pieces_ > 8 * envelope_limit; }
+  bool has_own_records_under_way() const { return own_pieces_ > 0; }
   bool owes_answers() const { return answers_ > 0; }
 
   [[nodiscard]] Pool<Piece>::Owned make(const Record& record) const {

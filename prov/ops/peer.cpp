@@ -112,6 +112,7 @@ void Peer::orphan(Terminal& terminal) noexcept {
 }
 
 void Peer::on_service() {
+  if (state() == State::open) intake_.on_service();
   report_loss();
   if (!leaving_ && connection_.phase() != Connection::Phase::refused) return;
   const bool answers = connection_.has_record_to_write() && state() == State::open;

@@ -353,6 +353,25 @@ void requests_stay_at_their_limit() {
   require(pair.books.errors == 0, "nothing fails");
 }
 
+void envelopes_run_out() {
+  Pair pair(1);
+  pair.b.receives_everything = false;
+  pair.start();
+  while (pair.a.post(pair.b, {.level = Level::buffer_free})) pair.network.run_for(1us);
+  const auto counts = [&] { return pair.b.engine().statistics(); };
+  const std::uint64_t before = counts().send_calls;
+  for (int i = 0; i < 1000; ++i) {
+    pair.b.receive(0, 8);
+    pair.network.run_for(1us);
+  }
+  pair.network.run_for(1ms);
+  require(counts().unexpected_messages == envelope_limit, "every envelope comes back");
+  require(counts().send_calls - before < 200, "they come back many at a time");
+  pair.b.receives_everything = true;
+  pair.b.receive_waiting();
+  pair.network.run_for(1s);
+}
+
 void the_receiver_posts_nothing() {
   Pair pair(1);
   pair.b.receives_everything = false;
@@ -402,6 +421,7 @@ constexpr std::array scenarios{
     Scenario{"failure.lent_memory_is_read_late", lent_memory_is_read_late},
     Scenario{"failure.a_session_ends_just_after_an_answer", a_session_ends_just_after_an_answer},
     Scenario{"failure.requests_stay_at_their_limit", requests_stay_at_their_limit},
+    Scenario{"failure.envelopes_run_out", envelopes_run_out},
     Scenario{"failure.the_receiver_posts_nothing", the_receiver_posts_nothing}};
 
 }  // namespace

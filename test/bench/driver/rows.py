@@ -52,7 +52,7 @@ def fabtest(iterations_per_second, command):
 
 
 PING = Experiment("latency --size 8", seconds=0.05, rounds=21)
-SMALL = Experiment("stream --size 8", seconds=0.3, rounds=5)
+SMALL = Experiment("stream --size 8", seconds=0.3, rounds=7)
 BULK = Experiment(f"stream --size {MIB}", seconds=0.2, rounds=15)
 CORE_BULK = replace(BULK, seconds=0.1, rounds=41)
 UNBATCHED = Experiment("stream --size 1440", seconds=0.3, rounds=7, verified=False)
