@@ -34,8 +34,9 @@ SODIUM_LIBS=`echo "$SODIUM_LIBS" | sed 's/-lsodium/-l:libsodium.a/'`
 PKG_CHECK_MODULES([XXHASH], [libxxhash >= 0.8], [],
   [AC_MSG_ERROR([xxHash 0.8 or later is needed (Debian: libxxhash-dev)])])
 XXHASH_CFLAGS=`echo " $XXHASH_CFLAGS" | sed 's/ -I/ -isystem /g'`
-AC_CHECK_DECL([__x86_64__], [WIDE_VECTOR_FLAGS=-mavx2])
-AC_SUBST([WIDE_VECTOR_FLAGS])
+AC_CHECK_DECL([__x86_64__], [AVX2_FLAGS=-mavx2 AVX512_FLAGS=-mavx512f])
+AC_SUBST([AVX2_FLAGS])
+AC_SUBST([AVX512_FLAGS])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
   [have_cmocka=no

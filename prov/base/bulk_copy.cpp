@@ -3,12 +3,6 @@
 namespace rdl {
 namespace {
 
-// Through an integer, since it may point past the buffer. A prefetch never faults.
-void prefetch_past(const std::byte* place, std::size_t distance = 4 * kibibyte) {
-  const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(place) + distance;
-  __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);  // NOLINT(*-no-int-to-ptr)
-}
-
 #ifdef __x86_64__
 [[gnu::target("avx2")]] void copy_line(std::byte* to, const std::byte* from) {
   using Half [[gnu::vector_size(cache_line / 2)]] = char;

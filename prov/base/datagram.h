@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "base/address.h"
-#include "base/bytes.h"
+#include "base/bulk_copy.h"
 
 // What the protocol core and a link know of each other.
 namespace rdl {
@@ -72,6 +72,9 @@ class Shortcut {
 
   // Memory for lend(), in places of loan_size bytes. Empty if there is none to spare.
   virtual MutableBytes open_loans(std::size_t segment) = 0;
+
+  // Says how best to write to that place, which the caller does next.
+  virtual Caching begin_loan(MutableBytes /*place*/) { return Caching::keep; }
 
   // As send(), from the start of such a place and without a copy. The network may read these bytes
   // at any later time, even after they have arrived, since it may have duplicated them.

@@ -1,5 +1,6 @@
 librdl_provider_a_SOURCES += \
 	prov/link/allotment.h \
+	prov/link/caching_choice.h \
 	prov/link/core_device.cpp \
 	prov/link/core_device.h \
 	prov/link/core_endpoint.cpp \

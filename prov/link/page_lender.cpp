@@ -35,9 +35,22 @@ PageLender::PageLender() {
   madvise(memory_.data(), memory_.size(), MADV_HUGEPAGE);
 }
 
+std::size_t PageLender::index_of(MutableBytes place) const {
+  return static_cast<std::size_t>(place.data() - memory_.data()) / Shortcut::loan_size;
+}
+
+Caching PageLender::begin_loan(MutableBytes place) {
+  const std::size_t index = index_of(place);
+  if (CachingChoice::is_timed(index)) loan_begun_ = std::chrono::steady_clock::now();
+  return caching_.at(index);
+}
+
 // The C library's wrappers would be cancellation points.
-std::optional<std::size_t> PageLender::lend(int socket, MutableBytes datagrams) const {
+std::optional<std::size_t> PageLender::lend(int socket, MutableBytes datagrams) {
   const std::size_t size = datagrams.size();
+  if (const std::size_t index = index_of(datagrams); CachingChoice::is_timed(index)) {
+    caching_.on_written(index, size, std::chrono::steady_clock::now() - loan_begun_);
+  }
   const iovec pages{datagrams.data(), size};
   if (std::cmp_not_equal(syscall(SYS_vmsplice, pipe_in_.get(), &pages, 1UL, SPLICE_F_NONBLOCK),
                          size)) {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "link/allotment.h"
+#include "link/caching_choice.h"
 #include "link/mapping.h"
 
 namespace rdl {
@@ -16,15 +17,20 @@ class PageLender {
 
   MutableBytes memory() const { return memory_; }
 
-  // As Shortcut::lend.
-  std::optional<std::size_t> lend(int socket, MutableBytes datagrams) const;
+  // As in Shortcut.
+  Caching begin_loan(MutableBytes place);
+  std::optional<std::size_t> lend(int socket, MutableBytes datagrams);
 
  private:
+  std::size_t index_of(MutableBytes place) const;
+
   Allotment<PageLender, 8> allotment_;
   Descriptor pipe_out_;
   Descriptor pipe_in_;
   Mapping mapping_;
   MutableBytes memory_;
+  CachingChoice caching_;
+  std::chrono::steady_clock::time_point loan_begun_;
 };
 
 }  // namespace rdl

@@ -109,6 +109,8 @@ class SocketShortcut final : public Shortcut {
     return lender_->memory();
   }
 
+  Caching begin_loan(MutableBytes place) override { return lender_->begin_loan(place); }
+
   std::optional<std::size_t> lend(MutableBytes datagrams) override {
     return lender_->lend(socket_.get(), datagrams);
   }

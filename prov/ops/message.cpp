@@ -28,6 +28,11 @@ void Message::take(std::size_t wanted, Status refusal) noexcept {
   if (!origin || arrived == expected) ReceiveQueue::conclude(*this);
 }
 
+MutableBytes Message::next_place(std::size_t most) const {
+  if (!taken || !receive || arrived >= room) return {};
+  return receive->request.buffer.run_at(place + arrived, std::min(most, room - arrived));
+}
+
 void Message::append(Bytes bytes) noexcept {
   if (!taken) {
     copy_bytes((storage.empty() ? small.data() : storage.bytes().data()) + arrived, bytes);

@@ -43,6 +43,9 @@ struct Message : ListHook<Inbox>, ListHook<Intake>, ListHook<Message> {
   void keep();
   Bytes kept() const { return {storage.empty() ? small.data() : storage.bytes().data(), arrived}; }
 
+  // Where append() would put up to `most` bytes in one piece. Empty unless that is in a receive.
+  MutableBytes next_place(std::size_t most) const;
+
   // A receive wants this many bytes of it, or, with a reason, nobody ever will.
   // These three may destroy the message.
   void take(std::size_t wanted, Status refusal) noexcept;

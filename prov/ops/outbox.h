@@ -44,6 +44,9 @@ class Outbox {
   [[nodiscard]] bool on_pull(const Record& record);
   [[nodiscard]] bool on_reply(const Record& record);
   void on_reply_payload(Bytes bytes);
+  MutableBytes next_reply_place(std::size_t most) const {
+    return replied_->result.run_at(replied_->received, most);
+  }
   [[nodiscard]] bool on_reply_end(const Record& record);
   void on_grant(const Record& record);
   void on_recall();

@@ -247,6 +247,23 @@ void Peer::take_payload(Bytes bytes) {
   }
 }
 
+MutableBytes Peer::landing_place() const {
+  const std::size_t most = work_ ? work_->payload_left : 0;
+  if (most == 0) return {};
+  switch (work_->record.type) {
+    case RecordType::message:
+    case RecordType::message_body:
+      return work_->message->next_place(most);
+    case RecordType::reply:
+      return work_->outbox.next_reply_place(most);
+    case RecordType::write:
+    case RecordType::write_body:
+      return work_->responder.next_write_place(most);
+    default:
+      return {};
+  }
+}
+
 bool Peer::end_record(const Record& record) {
   switch (record.type) {
     case RecordType::reply:

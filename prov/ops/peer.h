@@ -64,6 +64,7 @@ class Peer final : public Session {
   bool write_more() override;
   bool write_turn(unsigned turn);
   bool read(Bytes bytes) override;
+  MutableBytes landing_place() const override;
   bool deliver_whole(const Record& record, Bytes& bytes);
   bool begin_record(const Record& record);
   bool collect(const Record& record, std::size_t most);

@@ -20,6 +20,9 @@ class Responder {
   [[nodiscard]] bool on_write(const Record& record, Terminal& terminal);
   [[nodiscard]] bool on_write_body(const Record& record) const;
   void on_write_payload(Bytes bytes);
+  MutableBytes next_write_place(std::size_t most) const {
+    return write_status_ == Status::ok ? access_.run_at(written_, most).bytes : MutableBytes{};
+  }
   void on_write_record_end(Terminal& terminal);
 
   [[nodiscard]] bool on_read(const Record& record, Terminal& terminal);

@@ -90,34 +90,65 @@ bool Channel::send_batch() {
   return run;
 }
 
-// Gives the part of `room` that the datagrams fill.
-[[gnu::flatten]] MutableBytes Channel::write_runs(const Outbound::Batch& batch, MutableBytes room,
+// Writes at least one datagram, from the start of `bodies`. Gives their number.
+std::size_t Channel::write_full_checked(Header& header, Bytes bodies, std::size_t stride,
+                                        Egress::Place place) {
+  constexpr std::size_t most = 64;
+  alignas(header_size) std::array<std::byte, most * header_size> headers;
+  const std::size_t count = std::min(bodies.size() / stride, most);
+  for (std::size_t i = 0; i < count; ++i, header.offset += stride) {
+    header.serial = binding_.path.last_sent += 1;
+    header.encode(std::span(headers).subspan(i * header_size));
+  }
+  write_checked(place.bytes.data(),
+                {headers.data(), bodies.data(), count, stride + outbound.overhead()},
+                place.caching);
+  return count;
+}
+
+// Gives the part of the place that the datagrams fill.
+[[gnu::flatten]] MutableBytes Channel::write_runs(const Outbound::Batch& batch, Egress::Place place,
                                                   std::size_t stride) {
   Header header = next_data_header(0);
+  const Offset end = batch.runs.back().bytes.end;
   std::size_t length = 0;
   for (Run& run : batch.runs) {
     run.first = binding_.path.last_sent + 1;
     run.sent = environment_.now;
-    for (header.offset = run.bytes.begin; header.offset < run.bytes.end; header.offset += stride) {
+    const bool fresh = run.kind == Run::Kind::fresh;
+    for (header.offset = run.bytes.begin; header.offset < run.bytes.end;) {
       const Range part{header.offset, std::min(header.offset + stride, run.bytes.end)};
-      if (part.end == batch.runs.back().bytes.end) header.flags |= batch.last_flags;
-      const MutableBytes datagram = room.subspan(length, part.size() + outbound.overhead());
-      outbound.stream().gather(part, run.kind == Run::Kind::fresh, &datagram[header_size]);
+      if (part.end == end) header.flags |= batch.last_flags;
+      const MutableBytes room = place.bytes.subspan(length);
+      if (outbound.adds_checksums()) {
+        Bytes bodies = outbound.stream().peek({part.begin, run.bytes.end}, fresh);
+        // The last datagram may need a header of its own.
+        if (batch.last_flags != 0 && part.end < end && part.begin + bodies.size() == end)
+          bodies = bodies.first(bodies.size() - 1);
+        if (bodies.size() >= stride) {
+          length += write_full_checked(header, bodies, stride, {room, place.caching}) *
+                    (stride + outbound.overhead());
+          continue;
+        }
+      }
+      const MutableBytes datagram = room.first(part.size() + outbound.overhead());
+      outbound.stream().gather(part, fresh, &datagram[header_size]);
       finish(header, datagram);
+      header.offset = part.end;
       length += datagram.size();
     }
   }
-  return room.first(length);
+  return place.bytes.first(length);
 }
 
 bool Channel::send_runs(const Outbound::Batch& batch, MutableBytes staged, std::size_t stride) {
   const std::size_t segment = stride + outbound.overhead();
   // With a key the cipher sets the pace, and it would write each byte twice.
   const bool bulk = batch.bytes >= Egress::least_loan && !binding_.keys;
-  const MutableBytes loan = bulk ? egress.borrow(segment, outbound.acked()) : MutableBytes{};
-  const MutableBytes datagrams = write_runs(batch, loan.empty() ? staged : loan, stride);
-  const SendOutcome outcome = loan.empty() ? egress.send(datagrams, segment)
-                                           : egress.lend(datagrams, batch.runs.back().bytes.end);
+  const auto loan = bulk ? egress.borrow(segment, outbound.acked()) : std::nullopt;
+  const MutableBytes datagrams = write_runs(batch, loan.value_or(Egress::Place{staged}), stride);
+  const SendOutcome outcome =
+      loan ? egress.lend(datagrams, batch.runs.back().bytes.end) : egress.send(datagrams, segment);
 
   std::size_t left = count_sent(outcome, datagrams.size(), segment);
   if (left > 0) inbound.on_header_sent(false);
@@ -128,7 +159,7 @@ bool Channel::send_runs(const Outbound::Batch& batch, MutableBytes staged, std::
     if (left < count) return false;
     left -= count;
   }
-  if (bulk && loan.empty() && egress.earns_loans(batch.bytes, binding_.path.size.current())) {
+  if (bulk && !loan && egress.earns_loans(batch.bytes, outbound.checked_datagram_size())) {
     outbound.add_checksums();
   }
   return true;

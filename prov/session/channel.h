@@ -62,7 +62,9 @@ class Channel {
   void finish(Header& header, MutableBytes datagram);
   std::size_t send(Bytes staged, std::size_t segment);
   std::size_t count_sent(SendOutcome outcome, std::size_t length, std::size_t segment);
-  MutableBytes write_runs(const Outbound::Batch& batch, MutableBytes room, std::size_t stride);
+  std::size_t write_full_checked(Header& header, Bytes bodies, std::size_t stride,
+                                 Egress::Place place);
+  MutableBytes write_runs(const Outbound::Batch& batch, Egress::Place place, std::size_t stride);
   bool send_runs(const Outbound::Batch& batch, MutableBytes staged, std::size_t stride);
   void send_plain(Header header, std::size_t padding);
   void probe_size();

@@ -29,22 +29,24 @@ void Egress::close_shortcut() {
   calls_left_ = environment_.config.calls_before_shortcut << setbacks_;
 }
 
-bool Egress::earns_loans(std::size_t bytes, std::size_t path_size) {
-  if (loans_ && loans_->segment != path_size) close_shortcut();
+bool Egress::earns_loans(std::size_t bytes, std::size_t segment) {
+  if (loans_ && loans_->segment != segment) close_shortcut();
   if (loans_ || !shortcut_) return false;
   bulk_copied_ += bytes;
   if (bulk_copied_ < environment_.config.bulk_before_loans) return false;
   bulk_copied_ = 0;
-  const MutableBytes memory = shortcut_->open_loans(path_size);
+  const MutableBytes memory = shortcut_->open_loans(segment);
   if (memory.empty()) return false;
   loans_ = std::make_unique<Loans>(
-      Loans{memory, path_size, std::vector<Offset>(memory.size() / Shortcut::loan_size)});
+      Loans{memory, segment, std::vector<Offset>(memory.size() / Shortcut::loan_size)});
   return true;
 }
 
-MutableBytes Egress::borrow(std::size_t segment, Offset acked) const {
+std::optional<Egress::Place> Egress::borrow(std::size_t segment, Offset acked) {
   if (!loans_ || segment != loans_->segment || loans_->lent_until[loans_->next] > acked) return {};
-  return loans_->memory.subspan(loans_->next * Shortcut::loan_size, Shortcut::loan_size);
+  const MutableBytes bytes =
+      loans_->memory.subspan(loans_->next * Shortcut::loan_size, Shortcut::loan_size);
+  return Place{bytes, shortcut_->begin_loan(bytes)};
 }
 
 SendOutcome Egress::lend(MutableBytes datagrams, Offset until) {

@@ -28,11 +28,17 @@ class Egress {
   }
 
   // Counts a batch of at least least_loan bytes that was copied. True if later ones, in datagrams
-  // of the path's full size, may be lent.
-  bool earns_loans(std::size_t bytes, std::size_t path_size);
+  // of `segment` bytes, may be lent.
+  bool earns_loans(std::size_t bytes, std::size_t segment);
 
-  // A place for one batch. Empty if there is none for this segment size, or all are still lent.
-  MutableBytes borrow(std::size_t segment, Offset acked) const;
+  // Where one batch is written, and how.
+  struct Place {
+    MutableBytes bytes;
+    Caching caching = Caching::keep;
+  };
+
+  // Empty if there is none for this segment size, or all are still lent.
+  std::optional<Place> borrow(std::size_t segment, Offset acked);
   // Sends from that place, which stays lent until the stream is acknowledged up to `until`.
   SendOutcome lend(MutableBytes datagrams, Offset until);
 

@@ -19,6 +19,7 @@ class Inbound {
       : environment_(environment), arrived_(arrived), reassembly_(environment) {}
 
   bool has_holes() const { return !reassembly_.ranges().empty(); }
+  bool is_next(Offset offset) const { return offset == arrived_.next && !has_holes(); }
   Time ack_due() const { return ack_due_; }
   void ack_by(Time due) { ack_due_ = std::min(ack_due_, due); }
 
@@ -32,7 +33,7 @@ class Inbound {
   // Gives the stream's next bytes to `consume`, and stops when that returns false.
   template <typename Consumer>
   [[nodiscard]] bool on_bytes(Offset offset, Bytes bytes, Consumer consume) {
-    if (offset != arrived_.next || has_holes()) bytes = sort(offset, bytes);
+    if (!is_next(offset)) bytes = sort(offset, bytes);
     ack_by(environment_.now + environment_.ack_delay);
     for (; !bytes.empty(); bytes = reassembly_.continue_at(arrived_.next)) {
       if (!consume(bytes)) return false;

@@ -22,8 +22,12 @@ std::size_t Outbound::flight_limit() const {
   return std::min(congestion_.window(), lease_.credit(environment_.now));
 }
 
+std::size_t Outbound::largest_stride() const {
+  return (adds_checksums_ ? checked_datagram_size() : path_.size.current()) - overhead();
+}
+
 std::size_t Outbound::stride() const {
-  return std::min(path_.size.current() - overhead(), std::max(flight_limit(), least_shrunk_stride));
+  return std::min(largest_stride(), std::max(flight_limit(), least_shrunk_stride));
 }
 
 // Zero while waiting would let a larger batch go in one call.
@@ -170,7 +174,7 @@ void Outbound::learn(const Findings& findings, PathSignal signal) {
   signal.crowding = lease_.crowding();
   signal.echo = echo_;
   signal.last_sent = path_.last_sent;
-  signal.stride = path_.size.current() - overhead();
+  signal.stride = largest_stride();
   congestion_.on_signal(signal, path_.round_trip);
 }
 

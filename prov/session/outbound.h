@@ -67,6 +67,11 @@ class Outbound {
   bool adds_checksums() const { return adds_checksums_; }
   std::size_t overhead() const { return path_.overhead + (adds_checksums_ ? checksum_size : 0); }
 
+  // Whole cache lines, which are the cheapest to write.
+  std::size_t checked_datagram_size() const {
+    return path_.size.current() / cache_line * cache_line;
+  }
+
   // Stream bytes in a full datagram.
   std::size_t stride() const;
 
@@ -84,6 +89,7 @@ class Outbound {
   Time next_deadline() const;
 
  private:
+  std::size_t largest_stride() const;
   std::size_t flight_limit() const;
   std::size_t allowance(std::size_t stride, std::size_t batch_size);
   void learn(const Findings& findings, PathSignal signal);

@@ -49,10 +49,18 @@ class SendStream {
     return frames_.pop_front();
   }
 
+  // The start of the range, as far as it continues the payload in which the last gather stopped.
+  Bytes peek(Range range, bool fresh) const {
+    const Frame* frame = fresh ? fresh_place_ : resend_place_;
+    if (!frame || range.begin < frame->begin + frame->head_size || range.begin >= frame->end())
+      return {};
+    const Bytes rest = frame->payload.last(frame->end() - range.begin);
+    return rest.first(std::min<std::size_t>(rest.size(), range.size()));
+  }
+
   void gather(Range range, bool fresh, std::byte* to) {
     const Frame*& frame = fresh ? fresh_place_ : resend_place_;
-    if (frame && range.begin >= frame->begin + frame->head_size && range.end <= frame->end()) {
-      const Bytes part = frame->payload.last(frame->end() - range.begin).first(range.size());
+    if (const Bytes part = peek(range, fresh); frame && part.size() == range.size()) {
       copy_part<ColdSide::source>(to, part, frame->payload.size());
     } else {
       gather_across(range, frame, to);

@@ -86,6 +86,9 @@ class Session : public ListHook<ReadyTag>,
   virtual bool write_more() = 0;
   // False if the bytes break the protocol.
   virtual bool read(Bytes bytes) = 0;
+  // Where read() would copy the stream's next bytes, if that is known. It also takes them from
+  // there.
+  virtual MutableBytes landing_place() const = 0;
   virtual void on_frame_done(Frame& frame, Status status) noexcept = 0;
   virtual void on_verified() noexcept = 0;
   // Called while nothing is in flight or awaited, to free memory.
@@ -103,6 +106,8 @@ class Session : public ListHook<ReadyTag>,
   void on_caught_up(const Run& run);
 
  private:
+  struct Sequels;
+
   struct HeldHeader {
     Header header;
     Reception reception;
@@ -138,7 +143,9 @@ class Session : public ListHook<ReadyTag>,
   void send_handshake(HandshakeType type);
   std::optional<DropReason> admit(Header& header, MutableBytes datagram, const Arrival& arrival);
   bool is_intact(const Header& header, MutableBytes datagram);
-  [[nodiscard]] bool take_data(Header header, Bytes datagram, Bytes body, MutableBytes& rest);
+  Bytes take_sequel(Sequels& sequels);
+  Bytes land_sequels(Sequels& sequels, MutableBytes place);
+  [[nodiscard]] bool take_data(Sequels sequels, Bytes bytes);
   void hold_acknowledgement(const Header& header);
   void take_acknowledgement(const Header& header, Bytes ranges, Reception reception);
   void end_frames(Offset below, Status status) noexcept;

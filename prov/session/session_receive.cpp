@@ -5,6 +5,16 @@
 
 namespace rdl {
 
+// The datagrams of a batch have one header but for their places, so only the first needs a look.
+struct Session::Sequels {
+  Header header;  // Of the first, with the serial of the last one taken.
+  Bytes first;
+  std::size_t stride;
+  MutableBytes& rest;
+  std::size_t taken = 1;
+  bool broken = false;  // One was dropped, so the next does not continue the stream.
+};
+
 // Decrypts it, if there is a key.
 bool Session::is_intact(const Header& header, MutableBytes datagram) {
   if (!binding_.keys) return header.type != DatagramType::checked_data || checksum_holds(datagram);
@@ -65,7 +75,7 @@ Status Session::on_datagram(Header header, MutableBytes datagram, const Arrival&
     case DatagramType::checked_data:
       // The close has said what arrived, and that must stay true.
       if (body.empty() || state_ == State::closing) break;
-      if (!take_data(header, datagram, body, rest)) return Status::protocol_error;
+      if (!take_data({header, datagram, body.size(), rest}, body)) return Status::protocol_error;
       break;
     case DatagramType::size_probe:
       channel().send_size_answer(datagram.size());
@@ -81,29 +91,49 @@ Status Session::on_datagram(Header header, MutableBytes datagram, const Arrival&
   return Status::ok;
 }
 
-// The datagrams of a batch have one header but for their places, so only the first needs a look.
-bool Session::take_data(Header header, Bytes datagram, Bytes body, MutableBytes& rest) {
-  Inbound& inbound = channel().inbound;
-  const auto consume = [this](Bytes bytes) { return read(bytes); };
-  while (inbound.on_bytes(header.offset, body, consume)) {
-    if (rest.size() < datagram.size() || !is_sequel(datagram, rest, body.size()) ||
-        failure_ != Status::ok) {
-      return true;
-    }
-    const MutableBytes next = rest.first(datagram.size());
-    rest = rest.subspan(next.size());
-    header.offset += body.size();
-    header.serial += 1;
-    ++environment_.statistics.datagrams_received;
-    if (!is_intact(header, next)) {
-      environment_.statistics.count_drop(DropReason::bad_seal);
-      return true;
-    }
-    inbound.on_serial(header.serial);
-    datagram = next;
-    body = next.subspan(header_size, body.size());
+// The body of the next datagram, if it is intact and merely continues those before it.
+Bytes Session::take_sequel(Sequels& sequels) {
+  MutableBytes& rest = sequels.rest;
+  const std::size_t size = sequels.first.size();
+  if (sequels.broken || rest.size() < size ||
+      !is_sequel(sequels.first, rest, sequels.stride, sequels.taken))
+    return {};
+  const MutableBytes datagram = rest.first(size);
+  rest = rest.subspan(size);
+  ++sequels.taken;
+  sequels.header.serial += 1;
+  ++environment_.statistics.datagrams_received;
+  if (!is_intact(sequels.header, datagram)) {
+    environment_.statistics.count_drop(DropReason::bad_seal);
+    sequels.broken = true;
+    return {};
   }
-  return false;
+  channel().inbound.on_serial(sequels.header.serial);
+  return datagram.subspan(header_size, sequels.stride);
+}
+
+// Copies as many bodies as fit, and gives the part that they fill.
+Bytes Session::land_sequels(Sequels& sequels, MutableBytes place) {
+  std::size_t filled = 0;
+  for (; place.size() - filled >= sequels.stride; filled += sequels.stride) {
+    const Bytes body = take_sequel(sequels);
+    if (body.empty()) break;
+    copy_part<ColdSide::destination>(&place[filled], body, place.size());
+  }
+  return place.first(filled);
+}
+
+// The layers above meet bulk data once for each batch, when it already lies in its place.
+bool Session::take_data(Sequels sequels, Bytes bytes) {
+  Inbound& inbound = channel().inbound;
+  for (Offset offset = sequels.header.offset; !bytes.empty();) {
+    if (!inbound.on_bytes(offset, bytes, [this](Bytes part) { return read(part); })) return false;
+    if (sequels.rest.size() < sequels.first.size() || failure_ != Status::ok) break;
+    offset += bytes.size();
+    const MutableBytes place = inbound.is_next(offset) ? landing_place() : MutableBytes{};
+    bytes = place.size() >= sequels.stride ? land_sequels(sequels, place) : take_sequel(sequels);
+  }
+  return true;
 }
 
 void Session::hold_acknowledgement(const Header& header) {

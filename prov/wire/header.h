@@ -84,14 +84,14 @@ struct Header {
   }
 };
 
-// Whether two encoded headers differ only in that the second has the next serial, and an offset
-// that is `stride` further on. False where one of those wraps around.
-inline bool is_sequel(Bytes first, Bytes second, std::size_t stride) {
+// Whether two encoded headers differ only in that the second comes `count` serials and as many
+// strides later. False where one of those wraps around.
+inline bool is_sequel(Bytes first, Bytes second, std::size_t stride, std::size_t count) {
   Reader before(first);
   Reader after(second);
-  return after.get<8>() == before.get<8>() && after.get<6>() == before.get<6>() + stride &&
+  return after.get<8>() == before.get<8>() && after.get<6>() == before.get<6>() + count * stride &&
          after.get<2>() == before.get<2>() && after.get<8>() == before.get<8>() &&
-         after.get<4>() == before.get<4>() + 1 && after.get<4>() == before.get<4>();
+         after.get<4>() == before.get<4>() + count && after.get<4>() == before.get<4>();
 }
 
 inline void encode_ack_range(Writer& writer, Offset ack, Range range) {

@@ -2,7 +2,10 @@ librdl_core_a_SOURCES += \
 	prov/wire/atomic_kind.h \
 	prov/wire/checksum.cpp \
 	prov/wire/checksum.h \
-	prov/wire/checksum_wide.cpp \
+	prov/wire/checksum_avx2.cpp \
+	prov/wire/checksum_avx512.cpp \
+	prov/wire/checksum_kernel.h \
+	prov/wire/checksum_lines.h \
 	prov/wire/codec.h \
 	prov/wire/handshake.cpp \
 	prov/wire/handshake.h \
@@ -13,4 +16,5 @@ librdl_core_a_SOURCES += \
 	prov/wire/seal.h \
 	prov/wire/target.h
 
-prov/wire/checksum_wide.$(OBJEXT): private AM_CXXFLAGS += $(WIDE_VECTOR_FLAGS)
+prov/wire/checksum_avx2.$(OBJEXT): private AM_CXXFLAGS += $(AVX2_FLAGS)
+prov/wire/checksum_avx512.$(OBJEXT): private AM_CXXFLAGS += $(AVX512_FLAGS)

@@ -7,6 +7,7 @@ endif
 test_unit_core_test_SOURCES = \
 	test/unit/cases.h \
 	test/unit/core/base_test.cpp \
+	test/unit/core/checksum_test.cpp \
 	test/unit/core/main.cpp \
 	test/unit/core/minifloat_test.cpp \
 	test/unit/core/recovery_test.cpp \

@@ -14,6 +14,7 @@ using Cases = std::vector<CMUnitTest>;
 
 Cases base_cases();
 Cases wire_cases();
+Cases checksum_cases();
 Cases recovery_cases();
 Cases timing_cases();
 Cases minifloat_cases();

@@ -131,15 +131,16 @@ void a_checked_datagram_has_its_golden_bytes(void**) {
 void a_sequel_differs_only_in_its_place(void**) {
   const std::vector<std::byte> first = from_hex(golden_header);
   Header header = *Header::decode(first);
-  header.offset += 1440;
-  header.serial += 1;
+  header.offset += std::size_t{3} * 1440;
+  header.serial += 3;
   std::array<std::byte, header_size> second{};
   header.encode(second);
-  assert_true(is_sequel(first, second, 1440));
-  assert_false(is_sequel(first, second, 1439));
+  assert_true(is_sequel(first, second, 1440, 3));
+  assert_false(is_sequel(first, second, 1439, 3));
+  assert_false(is_sequel(first, second, 2160, 2));
   for (std::byte& byte : second) {
     byte ^= std::byte{1};
-    assert_false(is_sequel(first, second, 1440));
+    assert_false(is_sequel(first, second, 1440, 3));
     byte ^= std::byte{1};
   }
 }
