@@ -58,7 +58,7 @@ local function define_flags(prefix, names)
 end
 
 local header_flags = define_flags("flags",
-    { "ack_now", "ack_soon", "holes", "congestion", "wants_room" })
+    { "ack_now", "ack_soon", "holes", "congestion", "wants_room", "patient" })
 local handshake_flags = define_flags("handshake.flags", { "keyed", "connects" })
 local record_flags = define_flags("record.flags",
     { "tagged", "with_data", "announced", "fetches", "last", "answers" })

@@ -24,6 +24,7 @@ Header Channel::next_header(DatagramType type, std::uint8_t flags) const {
 
 Header Channel::next_data_header(std::uint8_t flags) const {
   if (outbound.wants_room()) flags |= Header::wants_room;
+  if (outbound.is_patient()) flags |= Header::patient;
   return next_header(outbound.adds_checksums() ? DatagramType::checked_data : DatagramType::data,
                      flags);
 }

@@ -15,6 +15,7 @@ constexpr Duration hole_ack_spacing = 50us;
 void Inbound::on_header(const Header& header, bool congestion_mark) {
   on_serial(header.serial);
   congestion_mark_ |= congestion_mark;
+  peer_is_patient_ = header.has(Header::patient);
   const Time now = environment_.now;
   if (header.has(Header::wants_room)) environment_.room.count_borrower(borrowed_, now);
   if (header.has(Header::ack_soon)) {

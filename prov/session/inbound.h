@@ -34,7 +34,7 @@ class Inbound {
   template <typename Consumer>
   [[nodiscard]] bool on_bytes(Offset offset, Bytes bytes, Consumer consume) {
     if (!is_next(offset)) bytes = sort(offset, bytes);
-    ack_by(environment_.now + environment_.ack_delay);
+    ack_by(environment_.now + ack_delay());
     for (; !bytes.empty(); bytes = reassembly_.continue_at(arrived_.next)) {
       if (!consume(bytes)) return false;
       arrived_.next += bytes.size();
@@ -52,6 +52,12 @@ class Inbound {
   void on_header_sent(bool with_ranges);
 
  private:
+  Duration ack_delay() const {
+    const Duration usual = environment_.ack_delay;
+    // Without a delay there may be nobody to send it later.
+    return peer_is_patient_ && usual > Duration::zero() ? std::max(usual, patient_ack_delay)
+                                                        : usual;
+  }
   Bytes sort(Offset offset, Bytes bytes);
 
   Environment& environment_;
@@ -63,6 +69,7 @@ class Inbound {
   Time last_ack_{};
   RoomLender::Period borrowed_ = RoomLender::Period::none;
   bool congestion_mark_ = false;
+  bool peer_is_patient_ = false;
 };
 
 }  // namespace rdl

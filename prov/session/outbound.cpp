@@ -8,6 +8,14 @@ namespace {
 // A small window shrinks huge datagrams, but not below what any network carries.
 constexpr std::size_t least_shrunk_stride = 1500;
 
+// The room for a batch of `most` datagrams. A tiny last batch would find the receiver still busy
+// with the full one before it, so it gets a share of that.
+std::size_t leave_fair_tail(std::size_t unsent, std::size_t stride, std::size_t most) {
+  const std::size_t full = stride * most;
+  const std::size_t least_tail = most / 5 * stride;
+  return unsent > full && unsent < full + least_tail ? unsent - least_tail : full;
+}
+
 }  // namespace
 
 Outbound::Outbound(Environment& environment, Path& path)
@@ -20,6 +28,11 @@ Outbound::Outbound(Environment& environment, Path& path)
 
 std::size_t Outbound::flight_limit() const {
   return std::min(congestion_.window(), lease_.credit(environment_.now));
+}
+
+Duration Outbound::probe_period() const {
+  return path_.round_trip.probe_period() + 3 * hosts_.typical() +
+         (is_patient() ? patient_ack_delay : Duration::zero());
 }
 
 std::size_t Outbound::largest_stride() const {
@@ -48,6 +61,7 @@ std::size_t Outbound::allowance(std::size_t stride, std::size_t batch_size) {
 Outbound::Batch Outbound::plan(std::size_t stride, std::size_t most) {
   plan_.clear();
   std::size_t room = allowance(stride, stride * most);
+  if (room == stride * most && log_.lost().empty()) room = leave_fair_tail(unsent(), stride, most);
   const std::size_t allowed = room;
   // False once the batch must end: it is full, or its last datagram is short.
   const auto add = [&](Range range, Run::Kind kind) {

@@ -58,9 +58,11 @@ class Outbound {
   bool suits_probe() const { return window() >= 2 * Congestion::packet && !log_.has_holes(); }
   bool has_bytes_to_send() const { return unsent() > 0 || !log_.lost().empty(); }
   bool wants_room() const { return log_.in_flight() + unsent() > lease_.standing() / 2; }
+  // Each answer costs both ends a system call. Only on a congested or long path are they worth it.
+  bool is_patient() const { return wants_room() && !congestion_.pacer().is_pacing(); }
 
   // Silence for this long, while an acknowledgement is awaited, calls for a probe.
-  Duration probe_period() const { return path_.round_trip.probe_period() + 3 * hosts_.typical(); }
+  Duration probe_period() const;
 
   // From then on, all datagrams with stream bytes have one, so that they stay equal in size.
   void add_checksums() { adds_checksums_ = true; }

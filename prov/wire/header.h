@@ -23,6 +23,7 @@ enum class DatagramType : std::uint8_t {
 
 constexpr std::size_t header_size = 32;
 constexpr std::size_t ack_range_size = 8;
+constexpr Duration patient_ack_delay = 200us;
 
 struct Header {
   enum Flag : std::uint8_t {
@@ -31,6 +32,7 @@ struct Header {
     holes = 4,        // `ack` is not all that has arrived.
     congestion = 8,   // A datagram came with ECN's mark.
     wants_room = 16,  // The sender needs more than its standing credit.
+    patient = 32,     // The sender asks for the answers that it needs, so others may wait longer.
   };
 
   DatagramType type = DatagramType::data;

@@ -183,6 +183,23 @@ void a_conversation_takes_one_send_call_a_message() {
   }
 }
 
+void bulk_data_on_a_free_path_needs_few_answers() {
+  Pair pair(1);
+  pair.a.delay = pair.b.delay = 1us;
+  pair.a.uplink = {.bits_per_second = 1e10, .queue = 1s};
+  pair.start();
+  const auto stream = [&] {
+    for (int message = 0; message < 16; ++message) pair.a.post(pair.b, {.size = 200 * kibibyte});
+    pair.finish(100ms);
+    return std::pair{pair.b.engine().statistics().acks_sent,
+                     pair.a.engine().statistics().probes_sent};
+  };
+  const auto [acks_before, probes_before] = stream();
+  const auto [acks, probes] = stream();
+  require(acks - acks_before <= 35, "2.7 ms of data are not answered every 50 us");
+  require(probes == probes_before, "the sender expects the longer silence");
+}
+
 constexpr std::array scenarios{
     Scenario{"lifecycle.opening", opening},
     Scenario{"lifecycle.opening_from_both_sides", opening_from_both_sides},
@@ -195,7 +212,9 @@ constexpr std::array scenarios{
     Scenario{"lifecycle.a_send_crosses_a_close", a_send_crosses_a_close},
     Scenario{"lifecycle.closing_on_a_silent_peer", closing_on_a_silent_peer},
     Scenario{"lifecycle.a_conversation_takes_one_send_call_a_message",
-             a_conversation_takes_one_send_call_a_message}};
+             a_conversation_takes_one_send_call_a_message},
+    Scenario{"lifecycle.bulk_data_on_a_free_path_needs_few_answers",
+             bulk_data_on_a_free_path_needs_few_answers}};
 
 }  // namespace
 
