@@ -12,6 +12,7 @@
 #include "doctor/checks.h"
 #include "fabric/host_names.h"
 #include "link/descriptor.h"
+#include "link/socket_options.h"
 
 namespace rdl::doctor {
 namespace {
@@ -52,25 +53,19 @@ std::string feature_state(const Descriptor& socket, const std::string& interface
   return value.data != 0 ? "on" : "off";
 }
 
-bool set_option(const Descriptor& socket, int level, int option, int value) {
-  return setsockopt(socket.get(), level, option, &value, sizeof value) == 0;
-}
-
 // The kernel doubles what it grants, to cover its own bookkeeping.
 std::size_t buffer_limit(int option) {
   const Descriptor socket = udp_socket();
-  int granted = 0;
-  socklen_t size = sizeof granted;
-  set_option(socket, SOL_SOCKET, option, INT_MAX / 2);
-  getsockopt(socket.get(), SOL_SOCKET, option, &granted, &size);
-  return static_cast<std::size_t>(granted) / 2;
+  set_option(socket.get(), SOL_SOCKET, option, INT_MAX / 2);
+  return get_option<unsigned>(socket.get(), SOL_SOCKET, option).value_or(0) / 2;
 }
 
 void check_offloads(Report& report, const Settings& settings) {
   const Descriptor socket = udp_socket();
   std::vector<std::string> missing;
-  if (!set_option(socket, SOL_UDP, UDP_SEGMENT, 1200)) missing.emplace_back("segmentation (GSO)");
-  if (!set_option(socket, SOL_UDP, UDP_GRO, 1)) missing.emplace_back("receive offload (GRO)");
+  if (!set_option(socket.get(), SOL_UDP, UDP_SEGMENT, 1200))
+    missing.emplace_back("segmentation (GSO)");
+  if (!set_option(socket.get(), SOL_UDP, UDP_GRO, 1)) missing.emplace_back("receive offload (GRO)");
   if (!missing.empty()) {
     report.warning("offloads",
                    "the kernel lacks UDP " + join(missing, " and ") + ": bulk is slower",

@@ -6,6 +6,7 @@
 #include "doctor/checks.h"
 #include "fabric/host_names.h"
 #include "link/descriptor.h"
+#include "link/socket_options.h"
 #include "runtime/clock.h"
 #include "runtime/spelling.h"
 
@@ -176,8 +177,8 @@ void reach(const SocketAddress& server, Duration timeout) {
     pollfd writable{.fd = socket.get(), .events = POLLOUT};
     wait_until({&writable, 1}, read_clock() + timeout);
     error = ETIMEDOUT;
-    socklen_t size = sizeof error;
-    if (writable.revents != 0) getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    if (writable.revents != 0)
+      error = get_option<int>(socket.get(), SOL_SOCKET, SO_ERROR).value_or(error);
   }
   if (error != 0) throw system_failure("TCP " + server.to_string(), error);
 }

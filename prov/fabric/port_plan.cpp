@@ -31,10 +31,8 @@ Name PortPlan::default_source(const fi_info& info, const fi_info& domain_info) c
     return Name(own->bytes());
   }
   const auto peer = SocketAddress::from_bytes(destination_of(info));
-  SocketAddress wildcard;
-  wildcard.get()->sa_family =
-      (peer ? peer->family() : format_.family()) == AF_INET6 ? AF_INET6 : AF_INET;
-  return Name(wildcard.bytes());
+  const bool ipv6 = (peer ? peer->family() : format_.family()) == AF_INET6;
+  return Name(SocketAddress::wildcard(ipv6 ? AF_INET6 : AF_INET).bytes());
 }
 
 std::unique_ptr<Link> PortPlan::open_link() const {

@@ -99,11 +99,12 @@ FidPointer<fid_cq> CoreEndpoint::open_queue(std::size_t size, fi_wait_obj wait) 
 }
 
 void CoreEndpoint::open_endpoint() {
-  const CoreSocketFinder finder;
+  std::optional<CoreSocketFinder> finder;
+  if (info_->addr_format != FI_ADDR_IB_UD) finder.emplace();
   fid_ep* endpoint = nullptr;
   check(fi_endpoint(domain_.get(), info_.get(), &endpoint, nullptr), "open an endpoint");
   endpoint_.reset(endpoint);
-  if (info_->addr_format != FI_ADDR_IB_UD) socket_ = finder.find(ask_name());
+  if (finder) socket_ = finder->find(ask_name());
 }
 
 void CoreEndpoint::open_queues() {

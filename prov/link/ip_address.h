@@ -15,6 +15,13 @@ class SocketAddress {
  public:
   SocketAddress() = default;
 
+  static SocketAddress wildcard(sa_family_t family, std::uint16_t port = 0) {
+    SocketAddress address;
+    address.v6_.sin6_family = family;
+    address.set_port(port);
+    return address;
+  }
+
   // Empty unless `bytes` starts with a whole sockaddr_in or sockaddr_in6.
   static std::optional<SocketAddress> from_bytes(Bytes bytes);
 

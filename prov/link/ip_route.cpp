@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "link/socket_options.h"
+
 namespace rdl {
 namespace {
 
@@ -18,22 +20,18 @@ void ask_kernel(int probe, const SocketAddress& local, const SocketAddress& peer
   if (!local.is_wildcard() && bind(probe, source.get(), source.size()) != 0) return;
   if (connect(probe, peer.get(), peer.size()) != 0) return;
 
-  socklen_t length = source.size();
-  if (getsockname(probe, source.get(), &length) != 0) return;
-  source.set_port(local.port());
-  route.source = source.canonical();
+  std::optional<SocketAddress> chosen = name_of_socket(probe);
+  if (!chosen) return;
+  chosen->set_port(local.port());
+  route.source = chosen->canonical();
 
-  int mtu = 0;
-  length = sizeof mtu;
-  const bool ipv4 = local.family() == AF_INET;
-  if (getsockopt(probe, ipv4 ? IPPROTO_IP : IPPROTO_IPV6, ipv4 ? IP_MTU : IPV6_MTU, &mtu,
-                 &length)) {
-    return;
-  }
+  const std::optional<unsigned> mtu = local.family() == AF_INET
+                                          ? get_option<unsigned>(probe, IPPROTO_IP, IP_MTU)
+                                          : get_option<unsigned>(probe, IPPROTO_IPV6, IPV6_MTU);
+  if (!mtu) return;
   const std::size_t headers = is_ipv4(route.source) ? ipv4_and_udp_headers : ipv6_and_udp_headers;
-  const std::size_t largest = std::clamp(static_cast<std::size_t>(mtu),
-                                         smallest_datagram_limit + headers, largest_ip_packet) -
-                              headers;
+  const std::size_t largest =
+      std::clamp<std::size_t>(*mtu, smallest_datagram_limit + headers, largest_ip_packet) - headers;
   route.limits = {.safe = peer.is_loopback() ? largest : std::min(largest, common_size),
                   .largest = largest};
 }

@@ -15,13 +15,6 @@
 namespace rdl {
 namespace {
 
-SocketAddress wildcard(sa_family_t family, std::uint16_t port) {
-  SocketAddress address;
-  address.get()->sa_family = family;
-  address.set_port(port);
-  return address;
-}
-
 // Linux lets a socket that is bound to a broadcast or multicast address send from the route's own
 // address. So it can have the main socket's port, and yet take none of its datagrams.
 SocketAddress deaf_address(sa_family_t family, std::uint16_t port) {
@@ -33,7 +26,8 @@ SocketAddress deaf_address(sa_family_t family, std::uint16_t port) {
 }
 
 bool leaves_from_same_address(const SocketAddress& local, const Route& route, sa_family_t family) {
-  const Address chosen = find_route(wildcard(family, local.port()), route.peer).source;
+  const Address chosen =
+      find_route(SocketAddress::wildcard(family, local.port()), route.peer).source;
   if (!local.is_wildcard()) return chosen == local.canonical();
   const std::size_t host_size = family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr);
   return route.local == Route{}.local ||

@@ -21,9 +21,20 @@ std::size_t Intake::unexpected_bytes() const {
   return bytes;
 }
 
+bool Intake::is_within_credit(const Record& message) const {
+  return envelopes_left_ > 0 && credit_cost(message.payload_size) <= granted_;
+}
+
+// Gives the bytes that it cost.
+std::size_t Intake::spend_credit(const Record& message) {
+  const std::size_t cost = credit_cost(message.payload_size);
+  --envelopes_left_;
+  granted_ -= cost;
+  return cost;
+}
+
 bool Intake::deliver_whole(const Record& record, Bytes payload, Inbox& inbox) {
-  const std::size_t cost = credit_cost(payload.size());
-  if (record.has(Record::announced) || envelopes_left_ == 0 || cost > granted_) return false;
+  if (record.has(Record::announced) || !is_within_credit(record)) return false;
   Stores& stores = outlet_.stores();
   const WholeMessage message{.tagged = record.has(Record::tagged),
                              .ordered = stores.kind != EndpointKind::datagram,
@@ -32,24 +43,20 @@ bool Intake::deliver_whole(const Record& record, Bytes payload, Inbox& inbox) {
                              .source = outlet_.peer(),
                              .payload = payload};
   if (!ReceiveQueue::deliver_whole(message, inbox)) return false;
-  --envelopes_left_;
+  stores.ledger.release(spend_credit(record));
   ++envelopes_freed_;
-  granted_ -= cost;
-  stores.ledger.release(cost);
   top_up();
   return true;
 }
 
 Message* Intake::on_message(const Record& record, Inbox& inbox) {
   const bool announced = record.has(Record::announced);
-  const std::size_t cost = credit_cost(record.payload_size);
-  if (envelopes_left_ == 0 || cost > granted_) return nullptr;
+  if (!is_within_credit(record)) return nullptr;
   if (announced && record.amount < record.payload_size) return nullptr;
 
   Stores& stores = outlet_.stores();
   Message& message = *stores.messages.make(stores, *this, outlet_.peer()).release();
-  --envelopes_left_;
-  granted_ -= cost;
+  const std::size_t cost = spend_credit(record);
   message.tagged = record.has(Record::tagged);
   message.tag = record.tag;
   message.data = record.remote_data();

@@ -33,6 +33,8 @@ class Intake : public ListHook<CreditLedger> {
   void on_session_end(Status cause) noexcept;
 
  private:
+  bool is_within_credit(const Record& message) const;
+  std::size_t spend_credit(const Record& message);
   // What to keep granted. It grows each time the peer must ask, or runs low.
   std::size_t appetite() const { return appetite_kibibytes_ * kibibyte; }
   bool envelopes_are_due() const;

@@ -50,8 +50,8 @@ class Session : public ListHook<ReadyTag>,
   [[nodiscard]] Status on_datagram(Header header, MutableBytes datagram, const Arrival& arrival,
                                    MutableBytes& rest);
 
-  // A lone datagram's acknowledgement is held until the next service(), so that its message, and
-  // the answer to that, need not wait for the bookkeeping.
+  // What a data datagram acknowledges is held until the next service(), so that its message, and
+  // the answer to that, need not wait for the bookkeeping. True if nothing else calls for one.
   bool can_put_off_service() const;
 
   // Runs timers, sends what can go, and sets the next timer.
