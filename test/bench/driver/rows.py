@@ -54,7 +54,7 @@ def fabtest(iterations_per_second, command):
 PING = Experiment("latency --size 8", seconds=0.05, rounds=21)
 SMALL = Experiment("stream --size 8", seconds=0.3, rounds=7)
 BULK = Experiment(f"stream --size {MIB}", seconds=0.2, rounds=15)
-CORE_BULK = replace(BULK, seconds=0.1, rounds=41)
+CORE_BULK = replace(BULK, seconds=0.1, rounds=101)
 UNBATCHED = Experiment("stream --size 1440", seconds=0.3, rounds=7, verified=False)
 READ = replace(BULK, arguments=f"read --size {MIB}")
 WRITE = replace(BULK, arguments=f"write --size {MIB}")
