@@ -8,6 +8,13 @@ namespace rdl {
 // It also bounds FI_INJECT.
 constexpr std::size_t copy_limit = 8 * kibibyte;
 
+// A message up to this size leaves whole before a receive has matched it. Waiting for the match
+// costs each end a system call, which is still a twentieth of the time here.
+constexpr std::size_t eager_limit = 512 * kibibyte;
+
+// Longer transfers are cut into records of this size, between which other operations get a turn.
+constexpr std::size_t bulk_record_size = 256 * kibibyte;
+
 // Reads up to this size see no later write: libfabric's max_order_war_size.
 constexpr std::size_t snapshot_limit = 8 * kibibyte;
 

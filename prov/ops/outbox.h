@@ -8,9 +8,7 @@ namespace rdl {
 // Methods that give false have found the peer breaking the protocol, unless they say otherwise.
 class Outbox {
  public:
-  // A message up to this size leaves whole before a receive has matched it.
-  static constexpr std::size_t eager_limit = 256 * kibibyte;
-  // Of a longer one, this much does. It fills four send calls, without a short fifth.
+  // Of a message above eager_limit, this much leaves at once: four send calls, and no short fifth.
   static constexpr std::size_t eager_part = 240 * kibibyte;
   // Past this many copied bytes, sends complete only when delivered, and injects must wait.
   static constexpr std::size_t copy_budget = 16 * mebibyte;

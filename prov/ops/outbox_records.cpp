@@ -3,6 +3,8 @@
 
 namespace rdl {
 
+static_assert(std::max(eager_limit, bulk_record_size) <= record_payload_limit);
+
 bool Outbox::would_write_whole(const Request& request) const {
   const std::size_t size = request.source.size();
   const bool plain = (request.verb == Verb::send || request.verb == Verb::tagged_send) &&
@@ -27,7 +29,7 @@ bool Outbox::write_request() {
   Operation* operation = backlog_.front();
   if (!operation) return false;
   if (operation->started) {
-    frame(*operation, {.type = RecordType::write_body}, record_payload_limit);
+    frame(*operation, {.type = RecordType::write_body}, bulk_record_size);
     return true;
   }
   if ((operation->fence && started_ > 0) || started_ >= started_limit) return false;
@@ -44,7 +46,7 @@ bool Outbox::write_request() {
 bool Outbox::write_body() {
   Operation* operation = bodies_.front();
   if (!operation) return false;
-  frame(*operation, {.type = RecordType::message_body, .id = operation->id}, record_payload_limit);
+  frame(*operation, {.type = RecordType::message_body, .id = operation->id}, bulk_record_size);
   return true;
 }
 
@@ -137,7 +139,7 @@ void Outbox::start_access(Operation& operation) {
   if (operation.verb == Verb::fetching_atomic) record.flags |= Record::fetches;
   start(operation, record, true);
   operation.frame_end = operation.source.size();
-  frame(operation, record, record_payload_limit);
+  frame(operation, record, bulk_record_size);
 }
 
 // Writes the record with up to `size` more bytes of the operation's source.

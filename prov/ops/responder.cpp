@@ -96,7 +96,7 @@ bool Responder::on_read(const Record& record, Terminal& terminal) {
 bool Responder::write_reply() {
   ReadJob* job = jobs_.front();
   if (!job) return false;
-  const Access::Run run = job->access.run_at(job->framed, record_payload_limit);
+  const Access::Run run = job->access.run_at(job->framed, bulk_record_size);
   if (run.bytes.empty()) job->status = Status::region_closed;
   job->framed += run.bytes.size();
   const bool last = job->framed == job->length || job->status != Status::ok;

@@ -11,7 +11,7 @@
 // The records of a stream: a head, then a payload. fi_rdl_protocol(7) has the layouts.
 namespace rdl {
 
-constexpr std::size_t record_payload_limit = 256 * kibibyte;
+constexpr std::size_t record_payload_limit = 512 * kibibyte;
 constexpr std::size_t record_head_limit = 120;
 
 enum class RecordType : std::uint8_t {

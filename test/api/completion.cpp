@@ -224,7 +224,7 @@ API_CASE(completion, every_level_and_size) {
 
 API_CASE(completion, match_waits_for_the_receive) {
   with_each_type([](Pair& pair) {
-    for (const std::size_t size : {0U, 8U, 3000U, 40000U, 300000U}) {
+    for (const std::size_t size : {0UL, 8UL, 3000UL, 40000UL, rendezvous_size}) {
       const Note note("size", size);
       const Buffer message = payload(size);
       pair.a.send(message, {.tag = 1, .flags = FI_MATCH_COMPLETE, .context = &pair});

@@ -181,7 +181,7 @@ API_CASE(connect, shutdown_and_close_tell_the_peer_after_the_data) {
 
 API_CASE(connect, shutdown_ends_what_is_pending) {
   Pair pair(connected());
-  const Buffer unmatched = payload(300000);
+  const Buffer unmatched = payload(rendezvous_size);
   pair.a.send(unmatched, {.tag = 1});
   pair.b.await_arrival({.tag = 1});
   expect_ok(fi_shutdown(pair.b.ep, 0));
@@ -221,7 +221,7 @@ API_CASE(connect, receives_complete_in_order) {
   std::vector<Buffer> messages;
   std::vector<Buffer> rooms;
   for (std::size_t i = 0; i < 12; ++i) {
-    const std::size_t size = i % 3 == 0 ? 500000 : 20;
+    const std::size_t size = i % 3 == 0 ? rendezvous_size : 20;
     pair.b.receive(rooms.emplace_back(blank(size)));
     pair.a.send(messages.emplace_back(payload(size)));
   }

@@ -151,7 +151,7 @@ API_CASE(cq, an_endpoint_for_one_direction_needs_only_one) {
   Queue received(receiving.domain);
   const Poster sender = open_on(sending, sent, FI_TRANSMIT);
   const Poster receiver = open_on(receiving, received, FI_RECV);
-  const Buffer message = payload(300000);
+  const Buffer message = payload(rendezvous_size);
   Buffer room = blank(message.size());
   expect_refused(sender.try_receive(room));
   expect_refused(receiver.try_send(message, {.peer = receiving.insert(name_of(sender.ep.fid()))}));

@@ -200,7 +200,7 @@ API_CASE(match, cancel) {
 API_CASE(match, cancel_races_with_the_message) {
   Pair pair;
   for (std::size_t polls = 0; polls < 12; ++polls) {
-    const Buffer message = payload(300000);
+    const Buffer message = payload(rendezvous_size);
     Buffer room = blank(message.size());
     pair.b.receive(room);
     pair.a.send(message);

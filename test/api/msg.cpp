@@ -161,7 +161,7 @@ API_CASE(msg, scatter_and_gather) {
       std::min(pair.a.info->tx_attr->iov_limit, pair.b.info->rx_attr->iov_limit);
   expect_at_least(most, 4);
   with_each_kind([&](const With& kind) {
-    for (const std::size_t size : {2U, 60U, 5000U, 40000U, 300000U}) {
+    for (const std::size_t size : {2UL, 60UL, 5000UL, 40000UL, rendezvous_size}) {
       for (std::size_t count = 1; count <= most; ++count) {
         const Note note("size " + show(size) + " in " + show(count));
         check_vectors(pair, kind, {payload(size), count}, {blank(size), most + 1 - count});
@@ -233,7 +233,7 @@ API_CASE(msg, truncation) {
                                        {1U, 0U},
                                        {100000U, 0U},
                                        {40000U, 39999U},
-                                       {400000U, 300000U}}) {
+                                       {700000U, 600000U}}) {
         check_truncation(pair, kind, size, kept, false);
         check_truncation(pair, kind, size, kept, true);
       }
@@ -247,7 +247,7 @@ API_CASE(msg, sends_match_in_order) {
     std::vector<Buffer> messages;
     std::vector<Buffer> rooms;
     for (std::size_t i = 0; i < scaled(600); ++i) {
-      messages.push_back(payload(1 + random.below(i % 40 == 0 ? 300000 : 3000)));
+      messages.push_back(payload(1 + random.below(i % 40 == 0 ? rendezvous_size : 3000)));
       rooms.push_back(blank(messages.back().size()));
     }
     std::size_t posted = 0;

@@ -125,7 +125,7 @@ API_CASE_NEEDING(own_network, network, narrows_without_icmp) {
 API_CASE_NEEDING(own_network, network, is_narrow_from_the_start) {
   const Filter black_hole("meta length > 1300");
   with_each_type([](Pair& pair) {
-    for (const std::size_t size : {1400U, 300000U}) transfer(pair.a, pair.b, size);
+    for (const std::size_t size : {1400UL, rendezvous_size}) transfer(pair.a, pair.b, size);
   });
 }
 

@@ -122,7 +122,7 @@ API_CASE(peek, a_claim_needs_its_context) {
 
 API_CASE(peek, a_claim_left_open_is_freed_at_close) {
   Pair pair;
-  const Buffer message = payload(300000);
+  const Buffer message = payload(rendezvous_size);
   pair.a.send(message, {.tag = 1});
   fi_context claim{};
   pair.b.await_arrival({.tag = 1, .flags = FI_CLAIM, .context = &claim});

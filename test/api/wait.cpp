@@ -202,7 +202,7 @@ API_CASE(wait, a_counters_descriptor) {
   a.pause();
   Node b(Side::b);
   b.meet(a.name());
-  const Buffer message = payload(300000);
+  const Buffer message = payload(rendezvous_size);
   Buffer room = blank(message.size());
   a.receive(room);
   {

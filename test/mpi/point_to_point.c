@@ -7,7 +7,7 @@ typedef int (*StartSend)(const void*, int, MPI_Datatype, int, int, MPI_Comm, MPI
 
 // Around the limits of inject, of a datagram, of eager messages and of a record.
 static const int sizes[] = {0,    1,    8,     63,    255,   257,    1023,   1400,   1473,
-                            8191, 8193, 16385, 65535, 65537, 150000, 262145, 2000003};
+                            8191, 8193, 16385, 65535, 65537, 150000, 524289, 2000003};
 enum { size_count = sizeof sizes / sizeof *sizes };
 
 // One message of each size, in flight together.

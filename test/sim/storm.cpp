@@ -63,8 +63,8 @@ class Storm {
 
 void Storm::configure() {
   delay_ = random_.pick<Duration>({1us, 5us, 25us, 250us, 5ms, 25ms});
-  size_bits_ = random_.pick({7U, 11U, 14U, 17U, 20U});
-  bytes_left_ = troubles_.keyed ? 400 * kibibyte : 1200 * kibibyte;
+  size_bits_ = random_.pick({7U, 11U, 14U, 17U, 21U});
+  bytes_left_ = troubles_.keyed ? 600 * kibibyte : 1600 * kibibyte;
   const std::uint64_t first_count =
       random_.one_in(2) ? 0 : (std::uint64_t{1} << random_.pick({32U, 48U})) - random_.spread(16);
   const auto datagrams = random_.pick<PathLimits>(

@@ -4,6 +4,7 @@
 
 #include "api/support/case.h"
 #include "api/support/endpoint.h"
+#include "ops/limits.h"
 
 namespace api {
 
@@ -47,10 +48,14 @@ struct SteppedPair : private Setting, Pair {
 void with_each_type(void (*body)(Pair&), Options options = {});
 
 // Sizes on both sides of each point where a transport might change its method.
-constexpr std::array<std::size_t, 15> boundary_sizes{
-    0, 1, 64, 65, 1100, 1472, 4097, 8192, 8193, 65535, 65536, 65537, 262144, 262145, 1000003};
+constexpr std::array<std::size_t, 17> boundary_sizes{0,      1,      64,     65,     1100,   1472,
+                                                     4097,   8192,   8193,   65535,  65536,  65537,
+                                                     262144, 262145, 524288, 524289, 1000003};
+
+// A message that waits for its receive before all of it leaves.
+constexpr std::size_t rendezvous_size = rdl::eager_limit + 25000;
 
 // One size for each way to send: in the envelope, copied, eager and by rendezvous.
-constexpr std::array<std::size_t, 4> typical_sizes{8, 3000, 40000, 300000};
+constexpr std::array<std::size_t, 4> typical_sizes{8, 3000, 40000, rendezvous_size};
 
 }  // namespace api
