@@ -218,14 +218,15 @@ void Storm::calm() {
 
 // Until nothing is pending, and sends that completed at once have had time to arrive.
 void Storm::settle() {
-  cluster_.finish(20s + 4000 * delay_);
+  // The smallest socket buffer lets one datagram through in each round trip.
+  const Duration limit = 20s + 8000 * delay_;
+  cluster_.finish(limit);
   const auto is_quiet = [&] {
     return std::ranges::all_of(cluster_.hosts, [](const Host& host) {
       return host.engine().objects_in_use() == 0 && host.engine().next_deadline() == never;
     });
   };
-  require(network_.run_until(is_quiet, 20s + 4000 * delay_),
-          "idle endpoints have empty pools and no timers");
+  require(network_.run_until(is_quiet, limit), "idle endpoints have empty pools and no timers");
 }
 
 void Storm::check_recovery() {
