@@ -58,13 +58,14 @@ class Storm {
   Network& network_ = cluster_.network;
   Duration delay_{};
   unsigned size_bits_ = 0;
-  std::size_t bytes_left_ = 0;
+  std::size_t byte_budget_ = 0;
+  std::size_t bytes_posted_ = 0;
 };
 
 void Storm::configure() {
   delay_ = random_.pick<Duration>({1us, 5us, 25us, 250us, 5ms, 25ms});
   size_bits_ = random_.pick({7U, 11U, 14U, 17U, 21U});
-  bytes_left_ = troubles_.keyed ? 600 * kibibyte : 1600 * kibibyte;
+  byte_budget_ = troubles_.keyed ? 600 * kibibyte : 1600 * kibibyte;
   const std::uint64_t first_count =
       random_.one_in(2) ? 0 : (std::uint64_t{1} << random_.pick({32U, 48U})) - random_.spread(16);
   const auto datagrams = random_.pick<PathLimits>(
@@ -131,8 +132,9 @@ void Storm::post(Host& host) {
   Host& peer = any_host();
   if (&peer == &host && !random_.one_in(4)) return;
   for (std::uint64_t count = 1 + random_.spread(3); count > 0; --count) {
-    const std::size_t size = std::min<std::size_t>(random_.spread(size_bits_), bytes_left_);
-    bytes_left_ -= size;
+    const std::size_t size =
+        std::min<std::size_t>(random_.spread(size_bits_), byte_budget_ - bytes_posted_);
+    bytes_posted_ += size;
     host.post(peer,
               {.verb = random_.pick({Verb::send, Verb::send, Verb::send, Verb::send, Verb::write,
                                      Verb::read, Verb::atomic, Verb::fetching_atomic}),
@@ -218,8 +220,9 @@ void Storm::calm() {
 
 // Until nothing is pending, and sends that completed at once have had time to arrive.
 void Storm::settle() {
-  // The smallest socket buffer lets one datagram through in each round trip.
-  const Duration limit = 20s + 8000 * delay_;
+  // The smallest socket buffer and path let one datagram of 512 bytes through in a round trip of
+  // four delays, and an overflow costs a second one.
+  const Duration limit = 20s + (2000 + static_cast<int>(bytes_posted_ / 64)) * delay_;
   cluster_.finish(limit);
   const auto is_quiet = [&] {
     return std::ranges::all_of(cluster_.hosts, [](const Host& host) {
