@@ -2,8 +2,30 @@
 #include "ops/outbox.h"
 
 namespace rdl {
+namespace {
 
 static_assert(std::max(eager_limit, bulk_record_size) <= record_payload_limit);
+
+// These take a Request or an Operation. A send that leaves ahead of its Operation is resent from
+// that, so both must give the same bytes.
+Record record_for(RecordType type, const auto& work) {
+  Record record{.type = type, .context = work.context};
+  if (work.data && work.verb != Verb::read) {
+    record.flags |= Record::with_data;
+    record.data = *work.data;
+  }
+  return record;
+}
+
+Record message_record(const auto& send) {
+  Record record = record_for(RecordType::message, send);
+  if (send.verb == Verb::tagged_send) record.flags |= Record::tagged;
+  record.amount = send.source.size();
+  record.tag = send.tag;
+  return record;
+}
+
+}  // namespace
 
 bool Outbox::would_write_whole(const Request& request) const {
   const std::size_t size = request.source.size();
@@ -15,13 +37,8 @@ bool Outbox::would_write_whole(const Request& request) const {
 }
 
 Record Outbox::record_of(const Request& request) {
-  Record record;
-  if (request.verb == Verb::tagged_send) record.flags |= Record::tagged;
-  if (request.data) record.flags |= Record::with_data;
-  record.context = request.context;
+  Record record = message_record(request);
   record.payload_size = static_cast<std::uint32_t>(request.source.size());
-  record.tag = request.tag;
-  record.data = request.data.value_or(0);
   return record;
 }
 
@@ -108,18 +125,11 @@ void Outbox::start(Operation& operation, Record& record, bool awaits_reply) {
   --queued_;
   ++started_;
   record.id = operation.id;
-  record.context = operation.context;
-  if (operation.data && operation.verb != Verb::read) {
-    record.flags |= Record::with_data;
-    record.data = *operation.data;
-  }
 }
 
 void Outbox::start_send(Operation& operation, std::size_t first) {
   const bool announced = first < operation.source.size() || operation.level == Level::matched;
-  Record record{
-      .type = RecordType::message, .amount = operation.source.size(), .tag = operation.tag};
-  if (operation.verb == Verb::tagged_send) record.flags |= Record::tagged;
+  Record record = message_record(operation);
   if (announced) record.flags |= Record::announced;
   start(operation, record, announced);
   credit_.bytes -= credit_cost(first);
@@ -130,10 +140,10 @@ void Outbox::start_send(Operation& operation, std::size_t first) {
 }
 
 void Outbox::start_access(Operation& operation) {
-  Record record{.type = RecordType::atomic,
-                .atomic_type = operation.atomic_type,
-                .atomic_op = operation.atomic_op,
-                .targets = operation.targets};
+  Record record = record_for(RecordType::atomic, operation);
+  record.atomic_type = operation.atomic_type;
+  record.atomic_op = operation.atomic_op;
+  record.targets = operation.targets;
   if (operation.verb == Verb::write) record.type = RecordType::write;
   if (operation.verb == Verb::read) record.type = RecordType::read;
   if (operation.verb == Verb::fetching_atomic) record.flags |= Record::fetches;
