@@ -113,7 +113,7 @@ Bytes Session::take_sequel(Sequels& sequels) {
 }
 
 // Copies as many bodies as fit, and gives the part that they fill.
-Bytes Session::land_sequels(Sequels& sequels, MutableBytes place) {
+[[gnu::flatten]] Bytes Session::land_sequels(Sequels& sequels, MutableBytes place) {
   std::size_t filled = 0;
   for (; place.size() - filled >= sequels.stride; filled += sequels.stride) {
     const Bytes body = take_sequel(sequels);

@@ -39,7 +39,7 @@ void write_checksum(MutableBytes datagram) {
   Writer(datagram.last(checksum_size)).put<checksum_size>(checksum_of(datagram));
 }
 
-bool checksum_holds(Bytes datagram) {
+[[gnu::flatten]] bool checksum_holds(Bytes datagram) {
   return Reader(datagram.last(checksum_size)).get<checksum_size>() == checksum_of(datagram);
 }
 

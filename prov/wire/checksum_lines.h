@@ -26,6 +26,20 @@ class LongXxh3 {
     if (++in_block_ == lines_per_block) scramble();
   }
 
+  // The same for all of them at once. Unrolling pays here, but slows a copy from cold memory.
+  void add_all(const std::byte* lines, std::size_t count) {
+    const auto take = [&](std::size_t index) {
+      accumulate(Line::load(lines + index * cache_line).held(), 8 * index);
+    };
+    for (; count >= lines_per_block; count -= lines_per_block) {
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < lines_per_block; ++i) take(i);
+      scramble();
+      lines += lines_per_block * cache_line;
+    }
+    for (std::size_t i = 0; i < count; ++i) take(i);
+  }
+
   // `last` is the input's last 64 bytes.
   std::uint64_t finish(Line last, std::size_t size) {
     accumulate(last, last_line_key);
@@ -89,8 +103,7 @@ class LongXxh3 {
 template <typename Line>
 [[gnu::flatten]] std::uint64_t hash_lines(const std::byte* bytes, std::size_t size) {
   LongXxh3<Line> hash;
-  for (std::size_t at = 0; at + cache_line < size; at += cache_line)
-    hash.add(Line::load(bytes + at).held());
+  hash.add_all(bytes, (size - 1) / cache_line);
   return hash.finish(Line::load(bytes + size - cache_line), size);
 }
 

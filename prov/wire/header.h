@@ -89,11 +89,15 @@ struct Header {
 // Whether two encoded headers differ only in that the second comes `count` serials and as many
 // strides later. False where one of those wraps around.
 inline bool is_sequel(Bytes first, Bytes second, std::size_t stride, std::size_t count) {
-  Reader before(first);
-  Reader after(second);
-  return after.get<8>() == before.get<8>() && after.get<6>() == before.get<6>() + count * stride &&
-         after.get<2>() == before.get<2>() && after.get<8>() == before.get<8>() &&
-         after.get<4>() == before.get<4>() + count && after.get<4>() == before.get<4>();
+  Reader before(first.first<header_size>());
+  Reader after(second.first<header_size>());
+  // Whether the next word's low bits have grown by `step`, and the others are the same.
+  const auto advances = [&](unsigned bits, std::uint64_t step) {
+    const std::uint64_t old = before.get<8>();
+    const std::uint64_t word = after.get<8>();
+    return word == old + step && word >> bits == old >> bits;
+  };
+  return advances(0, 0) && advances(48, count * stride) && advances(0, 0) && advances(32, count);
 }
 
 inline void encode_ack_range(Writer& writer, Offset ack, Range range) {

@@ -145,6 +145,20 @@ void a_sequel_differs_only_in_its_place(void**) {
   }
 }
 
+void a_carry_into_the_next_field_makes_no_sequel(void**) {
+  const auto follows = [](Header before, Header after) {
+    std::array<std::byte, 2 * header_size> both{};
+    before.encode(both);
+    after.encode(std::span(both).last<header_size>());
+    return is_sequel(both, std::span(both).last<header_size>(), 1, 1);
+  };
+  constexpr Offset last_offset{(std::uint64_t{1} << 48U) - 1};
+  constexpr Serial last_serial{(std::uint64_t{1} << 32U) - 1};
+  assert_true(follows({}, {.offset = {1}, .serial = {1}}));
+  assert_false(follows({.offset = last_offset}, {.serial = {1}, .ack_delay = 1us}));
+  assert_false(follows({.serial = last_serial}, {.offset = {1}, .echo = {1}}));
+}
+
 std::vector<std::pair<Record, std::string>> golden_records() {
   using enum RecordType;
   Targets target;
@@ -249,6 +263,7 @@ Cases wire_cases() {
           cmocka_unit_test(a_sealed_datagram_has_its_golden_bytes),
           cmocka_unit_test(a_checked_datagram_has_its_golden_bytes),
           cmocka_unit_test(a_sequel_differs_only_in_its_place),
+          cmocka_unit_test(a_carry_into_the_next_field_makes_no_sequel),
           cmocka_unit_test(records_have_their_golden_bytes_wherever_they_are_cut),
           cmocka_unit_test(malformed_records_are_refused),
           cmocka_unit_test(short_counters_expand_across_a_wrap),
