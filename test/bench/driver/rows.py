@@ -60,9 +60,9 @@ READ = replace(BULK, arguments=f"read --size {MIB}")
 WRITE = replace(BULK, arguments=f"write --size {MIB}")
 LOSSY_PING = Experiment("latency --size 8", "--loss 1", seconds=1)
 SWEEP = Experiment("latency --size " + ",".join(str(1 << n) for n in range(23)), seconds=0.02,
-                   rounds=11)
+                   rounds=21)
 FETCH_ADD = Experiment("fetch-add", seconds=0.05, rounds=21)
-INCAST = Experiment("stream --size 65536 --senders 16", seconds=0.6, rounds=5)
+INCAST = Experiment("stream --size 65536 --senders 16", seconds=0.6, rounds=21)
 SLEEPING = Experiment(f"stream --size {MIB} --sleep", verified=False)
 COUNTED = Experiment("latency --size 8", seconds=0.1, rounds=1, program="counted", verified=False)
 # Open MPI refuses tcp unless there is an interface besides loopback, which still carries the data.
@@ -81,6 +81,7 @@ PLAIN = {"versus": "rdl", "versus_title": "no key"}
 
 SPEED = [
     latency("latency", "8 B latency, one way", PING, at_most(0.9), **WITH_BARE),
+    row("latency-tail", "8 B latency, 99th percentile", "us", PING, "p99_us", **RIVALS),
     rate("rate", "8 B messages per second", SMALL, at_least(10), **RIVALS),
     bandwidth("bandwidth", "1 MiB bandwidth", BULK, at_least(1.2), **WITH_BARE),
     bandwidth("bandwidth-jumbo", "1 MiB bandwidth, MTU 65,536",
