@@ -1,5 +1,7 @@
 #include "base/bulk_copy.h"
 
+#include <algorithm>
+
 namespace rdl {
 namespace {
 
@@ -37,7 +39,8 @@ void copy_and_prefetch(std::byte* to, Bytes from, const std::byte* cold) {
     return;
   }
 #endif
-  for (std::size_t at = 0; at < from.size(); at += cache_line) prefetch_past(cold + at);
+  const std::size_t burst = std::min(from.size(), 16 * kibibyte);
+  for (std::size_t at = 0; at < burst; at += cache_line) prefetch_past(cold + at);
   copy_bytes(to, from);
 }
 

@@ -24,7 +24,7 @@ template <ColdSide Cold>
 void copy_part(std::byte* to, Bytes from, std::size_t whole) {
   constexpr std::size_t least_bulk = 16 * kibibyte;
   if (to == from.data()) return;
-  if (whole < least_bulk || from.size() < cache_line || from.size() >= least_bulk) {
+  if (whole < least_bulk || from.size() < cache_line) {
     copy_bytes(to, from);
   } else {
     copy_and_prefetch(to, from, Cold == ColdSide::source ? from.data() : to);
