@@ -20,16 +20,16 @@ constexpr std::size_t credit_cost(std::size_t first_part) {
   return first_part > inline_payload ? first_part : 0;
 }
 
-// What a sender holds.
+// What a sender holds. Every idle peer has one, so it is small.
 struct SendCredit {
   std::uint64_t bytes = 0;
   std::uint32_t stalls = 0;
   std::uint16_t slots = slot_limit;
-  bool asking = false;
-  bool refused = false;  // The receiver is at its limit: announce messages without payload.
-  bool asking_for_slots = false;
-  bool metered = false;  // Feature::metered_credit.
-  bool stalled = false;
+  bool asking : 1 = false;
+  bool refused : 1 = false;  // The receiver is at its limit: announce messages without payload.
+  bool asking_for_slots : 1 = false;
+  bool metered : 1 = false;  // Feature::metered_credit.
+  bool stalled : 1 = false;
 
   bool covers(std::size_t first_part) const {
     return slots > 0 && credit_cost(first_part) <= bytes;

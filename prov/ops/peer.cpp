@@ -21,9 +21,9 @@ constexpr std::size_t typical_head_size = 32;
 Peer::Peer(TransportContext& transport, const Route& route, Pools& pools,
            std::uint32_t backlog_limit, EndpointCallbacks& callbacks)
     : session_(transport, route),
+      backlog_limit_(backlog_limit),
       writer_(session_, pools),
-      receiver_(writer_, callbacks),
-      backlog_limit_(backlog_limit) {
+      receiver_(writer_, callbacks) {
   const EndpointKind kind = transport.config().kind;
   if (kind != EndpointKind::datagram) binding_.connection = std::make_unique<Connection>(kind);
   join_account(callbacks);

@@ -128,15 +128,16 @@ class Peer {
   void end_local_path(Status cause) noexcept;
 
   Session session_;
-  PeerBinding binding_;
+  // The small members fill its padding, since every idle peer has them.
+  [[no_unique_address]] PeerBinding binding_;
+  bool stale_ = false;
+  bool loss_reported_ = false;
+  MoveStep move_step_ = MoveStep::unstarted;
+  std::uint32_t backlog_limit_;
   RecordWriter writer_;
   MessageReceiver receiver_;
   SendCredit credit_;
   std::unique_ptr<Work> work_;
-  std::uint32_t backlog_limit_;
-  bool stale_ = false;
-  bool loss_reported_ = false;
-  MoveStep move_step_ = MoveStep::unstarted;
 };
 
 }  // namespace rdl

@@ -91,7 +91,8 @@ bool SendQueue::write_body() {
 }
 
 void SendQueue::note_stall() {
-  if (std::exchange(credit_.stalled, true)) return;
+  if (credit_.stalled) return;
+  credit_.stalled = true;
   ++credit_.stalls;
   ++writer_.session().transport().statistics().credit_stalls;
 }
