@@ -15,11 +15,14 @@ namespace rdl {
 class Alarm {
  public:
   int get() const { return fd_.get(); }
+  Time due() const { return due_; }
   void ring_by(Time due) noexcept {
     if (due < due_) set(due);
   }
-  // The same, after silencing it if it has rung.
-  void rearm(Time now, Time due) noexcept { due_ <= now ? set(due) : ring_by(due); }
+  // The same, but it is also put off if it has rung, or would ring by `soon`.
+  void rearm(Time soon, Time due) noexcept {
+    if (due < due_ || (due > due_ && due_ <= soon)) set(due);
+  }
 
   // Also to a later time.
   void set(Time due) noexcept {

@@ -197,6 +197,7 @@ bool ProgressGroup::sleep(Sleeper& sleeper, Time deadline) {
     take_lock();
     return true;
   }
+  call_off_visit();
   const Sleepers::Cause cause = sleepers_.lead(sleeper, plan, now, give_up_lock, take_lock);
   if (cause == Sleepers::Cause::link && is_root()) workers_.on_wake(read_clock());
   return cause != Sleepers::Cause::signal;
@@ -253,6 +254,17 @@ void ProgressGroup::request_visit(Time due) noexcept {
   if (due >= visit_time_.load(std::memory_order_relaxed)) return;
   visit_time_ = due;
   runtime_.wake_by(due);
+}
+
+// The thread would find a sleeper, and have woken for nothing. For one that wakes often, ticks are
+// cheaper than this.
+void ProgressGroup::call_off_visit() noexcept {
+  const Time due = visit_time_.load(std::memory_order_relaxed);
+  if (care_ != Care::none || due == never || due == Time{} ||
+      sleepers_.period() < sleeper_grace / 2)
+    return;
+  visit_time_ = never;
+  runtime_.withdraw_wake(due);
 }
 
 // A system call now and then disturbs a polling thread far less than a tick, which takes its

@@ -140,6 +140,7 @@ class ProgressGroup : public std::enable_shared_from_this<ProgressGroup> {
   void settle() noexcept;
   void unlock_and_merge() noexcept;
   void request_visit(Time due) noexcept;
+  void call_off_visit() noexcept;
   void on_workers_changed() noexcept;
   bool take_polled();
   Visit leave_to_application() noexcept;

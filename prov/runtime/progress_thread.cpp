@@ -43,7 +43,13 @@ ProgressThread::~ProgressThread() {
 
 void ProgressThread::wake_by(Time due) noexcept {
   const std::lock_guard lock(alarm_mutex_);
+  next_request_ = std::min(next_request_, std::max(due, alarm_.due()));
   alarm_.ring_by(due);
+}
+
+void ProgressThread::withdraw_wake(Time due) noexcept {
+  const std::lock_guard lock(alarm_mutex_);
+  if (alarm_.due() == due) alarm_.set(next_request_);
 }
 
 void ProgressThread::interrupt_sleep() noexcept {
@@ -57,7 +63,7 @@ void ProgressThread::run() noexcept {
     const Time now = read_clock();
     {
       const std::lock_guard lock(alarm_mutex_);
-      alarm_.rearm(now, never);
+      if (alarm_.due() <= now) alarm_.set(next_request_ = never);
     }
     if (is_stopping_) return;
     take_new_groups();

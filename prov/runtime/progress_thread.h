@@ -26,6 +26,7 @@ class ProgressThread {
   bool is_ticking() const { return is_ticking_; }
   // As in Runtime.
   void wake_by(Time due) noexcept;
+  void withdraw_wake(Time due) noexcept;
   void interrupt_sleep() noexcept;
 
  private:
@@ -58,7 +59,8 @@ class ProgressThread {
 
   std::mutex alarm_mutex_;
   Alarm alarm_;
-  std::mutex sleeping_;  // Held while the groups' descriptors are in use.
+  Time next_request_ = never;  // No later than any but the one that the alarm is set for.
+  std::mutex sleeping_;        // Held while the groups' descriptors are in use.
   std::atomic<bool> is_ticking_ = true;
   std::atomic<bool> is_stopping_ = false;
   std::thread thread_;

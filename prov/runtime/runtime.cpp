@@ -183,6 +183,11 @@ void Runtime::wake_by(Time due) noexcept {
   if (progress_thread_) progress_thread_->wake_by(due);
 }
 
+void Runtime::withdraw_wake(Time due) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (progress_thread_) progress_thread_->withdraw_wake(due);
+}
+
 void Runtime::interrupt_sleep() noexcept {
   const std::lock_guard lock(mutex_);
   if (progress_thread_) progress_thread_->interrupt_sleep();

@@ -83,6 +83,8 @@ class Runtime : public ListHook<Runtime> {
   void unlist(Place place) noexcept;
   // The progress thread looks at the groups' visit times by then.
   void wake_by(Time due) noexcept;
+  // Takes that back. The thread may still wake then.
+  void withdraw_wake(Time due) noexcept;
   // Returns once that thread has left the sleep that it may be in.
   void interrupt_sleep() noexcept;
 

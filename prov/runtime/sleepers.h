@@ -39,6 +39,8 @@ class Sleepers {
   enum class Cause : std::uint8_t { link, signal, other };
 
   bool has_leader() const { return leader_ != nullptr; }
+  // The usual time from one of the leader's sleeps to the next.
+  Duration period() const { return period_; }
 
   // Opens the alarm, which lead() needs.
   bool can_lead() noexcept;
@@ -46,7 +48,9 @@ class Sleepers {
   // Both call `unlock`, sleep, and call `lock`.
   template <typename Unlock, typename Lock>
   Cause lead(Sleeper& sleeper, const SleepPlan& plan, Time now, Unlock unlock, Lock lock) {
-    alarm_->rearm(now, plan.until);
+    period_ += (std::min(now - std::exchange(last_sleep_, now), longest_period) - period_) / 4;
+    // Waking for a time that no longer matters costs far more than moving it.
+    alarm_->rearm(now + 2 * period_, plan.until);
     leader_ = &sleeper;
     sleeper.alarm_ = &*alarm_;
     descriptors_in_use_.lock();
@@ -80,11 +84,15 @@ class Sleepers {
   void wake_all() noexcept;
 
  private:
+  static constexpr Duration longest_period = 10ms;
+
   Cause sleep_on(const SleepPlan& plan) const noexcept;
 
   Sleeper* leader_ = nullptr;
   List<Sleeper, Sleepers> followers_;
   std::optional<Alarm> alarm_;
+  Time last_sleep_{};
+  Duration period_{};
   std::mutex descriptors_in_use_;
 };
 

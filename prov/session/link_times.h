@@ -32,7 +32,7 @@ class LinkTimes {
   }
 
   // Whether its threads have lately slept on the link.
-  bool sleeps() const { return now_ - last_wake_ < longest_backlog; }
+  bool sleeps() const { return now_ - last_wake_ < wake_memory; }
 
   void on_wake(Time time) {
     last_wake_ = time;
@@ -60,6 +60,7 @@ class LinkTimes {
  private:
   // A link that never runs empty must not put off all timers for ever.
   static constexpr Duration longest_backlog = 2ms;
+  static constexpr Duration wake_memory = 20ms;
   // Less would cost a saturated link a system call for each batch.
   static constexpr Duration arrival_precision = 100us;
 

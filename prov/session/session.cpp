@@ -337,6 +337,8 @@ void Session::on_caught_up(const PacketRun& run) {
 
 Status Session::start_service() {
   if (has_failed()) return failure_;
+  // The service sets it afresh. Left as it is, it may wake the host early.
+  if (transport_.times().sleeps()) transport_.scheduler().cancel_timer(links_);
   if (const Status status = check_icmp(); status != Status::ok || state_ != State::open)
     return status;
   Streams& parts = streams();

@@ -155,6 +155,35 @@ API_CASE(wait, another_threads_post_wakes_a_reader) {
   pair.b.inject(payload(1));
 }
 
+void time_out_in_sread(const Node& node, std::size_t times) {
+  fi_cq_tagged_entry entry{};
+  for (std::size_t i = 0; i < times; ++i)
+    expect_eq(fi_cq_sread(node.rx.cq, &entry, 1, nullptr, 3), -FI_EAGAIN);
+}
+
+API_CASE_NEEDING(progress_thread, wait, a_waiter_that_soon_returns_lets_the_thread_sleep) {
+  const Node node(Side::a, waiting());
+  time_out_in_sread(node, 10);
+  const std::size_t before = sleeps_of_threads("ofi_rdl");
+  expect(before > 0);
+  constexpr std::size_t waits = 100;
+  time_out_in_sread(node, waits);
+  expect(sleeps_of_threads("ofi_rdl") - before < waits / 2);
+}
+
+API_CASE_NEEDING(progress_thread, wait, the_thread_takes_over_after_long_waits) {
+  Pair pair({}, waiting());
+  const Region region(pair.b, payload(100000));
+  pair.b.pause();
+  for (int round = 0; round < 3; ++round) {
+    time_out_in_sread(pair.b, 10);
+    Buffer room = blank(region.bytes.size());
+    pair.a.read(room, region.at());
+    pair.a.tx.done();
+    expect_same(room, region.bytes);
+  }
+}
+
 API_CASE(wait, an_idle_waiter_uses_no_processor_time) {
   Pair pair(waiting());
   pair.expect_quiet();

@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <filesystem>
+#include <fstream>
 
 // Only a sanitizer's runtime has it, and then malloc is the sanitizer's.
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizers' own name.
@@ -36,6 +38,21 @@ std::string temporary_pattern() {
 std::size_t open_descriptors() { return entries_in("/proc/self/fd"); }
 
 std::size_t running_threads() { return entries_in("/proc/self/task"); }
+
+std::size_t sleeps_of_threads(std::string_view name) {
+  std::size_t total = 0;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::ifstream status(task.path() / "status");
+    std::string word;
+    if (!(status >> word >> word) || word != name) continue;
+    while (status >> word && word != "voluntary_ctxt_switches:") {
+    }
+    std::size_t count = 0;
+    expect(!(status >> count).fail());
+    total += count;
+  }
+  return total;
+}
 
 Milliseconds processor_time() { return Milliseconds(std::clock() / (CLOCKS_PER_SEC / 1000)); }
 

@@ -10,6 +10,8 @@ namespace api {
 
 std::size_t open_descriptors();
 std::size_t running_threads();
+// How often the threads with that name have gone to sleep.
+std::size_t sleeps_of_threads(std::string_view name);
 Milliseconds processor_time();
 
 // What malloc has handed out, touched or not.
