@@ -44,10 +44,10 @@ std::size_t WindowGranter::share(Period last, Time now) const {
   const std::size_t safe = capacity_ / (senders + 1);
   if (!is_recent(last, current)) return std::min(safe, initial_window());
   if (stretch_ == 0 || senders >= initial_window_divisor) return safe;
-  // Less than a full batch costs a sender a wake-up for each part of a send call. Senders seldom
-  // all use it at once, unless they outrun the receiver.
+  // With less than two batches, a sender and the receiver wait for each other. Senders seldom all
+  // use that at once, unless they outrun the receiver.
   const std::size_t best =
-      std::max(std::min(capacity_ + most_stretch_, enough_in_socket) / senders, full_batch);
+      std::max(std::min(capacity_ + most_stretch_, enough_in_socket) / senders, 2 * full_batch);
   if (best <= safe) return safe;
   return safe + (best - safe) * (stretch_ / 64) / (most_stretch_ / 64 + 1);
 }

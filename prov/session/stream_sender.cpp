@@ -14,6 +14,8 @@ constexpr Duration calm_probe_period = 1ms;
 constexpr std::uint64_t datagrams_of_calm = 1024;
 // A shorter queue could run empty while a host wakes.
 constexpr Duration ample_queue = 500us;
+// On a longer one, such bursts make the shares uneven.
+constexpr Duration longest_path_for_turns = 1ms;
 
 // The room for a batch of `most` datagrams. A tiny last batch would find the receiver still busy
 // with the full one before it, so it gets a share of that.
@@ -81,11 +83,26 @@ std::size_t StreamSender::free_window(const BusyPath& path, std::size_t stride) 
                   left_of(peer_window_.flight_limit(transport_.now()), paths_.in_flight()));
 }
 
+// Many senders to one peer each have a small window, and would wake for every few datagrams. So
+// the part of it that waits in their common queue anyway leaves at once. The others keep the link
+// busy until it is acknowledged.
+std::size_t StreamSender::turn(const BusyPath& path) const {
+  const RoundTrip& round_trip = path.path.round_trip;
+  // Only one that wants window learns of the others.
+  if (!wants_window() || !shares_peer() || path.queue_delay() < ample_queue ||
+      round_trip.least() >= longest_path_for_turns)
+    return 0;
+  const double queued = std::chrono::duration<double>(path.queue_delay()) / round_trip.smoothed();
+  return std::min(static_cast<std::size_t>(queued * static_cast<double>(flight_limit(path))),
+                  full_batch);
+}
+
 // A burst may reach the peer's socket as fast as it left.
 std::size_t StreamSender::quantum(const BusyPath& path, std::size_t stride) const {
   const Pacer& pacer = path.recovery.pacer();
   if (!pacer.is_pacing()) return pacer.quantum();
-  return std::max(std::min(pacer.quantum(), peer_window_.granted() / 2), 2 * stride);
+  const std::size_t wanted = std::max(pacer.quantum(), turn(path));
+  return std::max(std::min(wanted, peer_window_.granted() / 2), 2 * stride);
 }
 
 // The flight is sent and acknowledged in parts of this size. Each costs a system call or a wake-up
@@ -95,9 +112,8 @@ std::size_t StreamSender::window_step(const BusyPath& path) const {
   const RoundTrip& round_trip = path.path.round_trip;
   const bool is_queued = round_trip.smoothed() > 4 * round_trip.least() + ample_queue;
   const std::size_t step = limit / (is_queued && limit >= 2 * full_batch ? 2 : 4);
-  const bool takes_turns = peer_window_.is_shared() && limit < path.recovery.congestion_window() &&
-                           !paths_.has_several();
-  return takes_turns ? std::max(step, std::min(limit, full_batch)) : step;
+  const bool awaits_peer = shares_peer() && limit < path.recovery.congestion_window();
+  return std::max(step, awaits_peer ? std::min(limit, full_batch) : turn(path));
 }
 
 std::size_t StreamSender::allowance(BusyPath& path, std::size_t stride, std::size_t batch_size) {

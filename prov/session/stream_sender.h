@@ -77,6 +77,7 @@ class StreamSender {
 
  private:
   bool wants_window() const { return paths_.in_flight() + unsent() > peer_window_.initial() / 2; }
+  bool shares_peer() const { return peer_window_.is_shared() && !paths_.has_several(); }
   // Each answer costs both ends a system call. Only on a congested or long path are they worth it.
   bool is_patient(const BusyPath& path) const {
     return wants_window() && !path.recovery.pacer().is_pacing();
@@ -95,6 +96,7 @@ class StreamSender {
     return transport_.now() >= path.recovery.pacer().release_time();
   }
 
+  std::size_t turn(const BusyPath& path) const;
   std::size_t quantum(const BusyPath& path, std::size_t stride) const;
   std::size_t window_step(const BusyPath& path) const;
   std::size_t allowance(BusyPath& path, std::size_t stride, std::size_t batch_size);

@@ -77,14 +77,15 @@ class Dumbbell {
     return link_.bits_per_second / 8 * std::chrono::duration<double>(span).count();
   }
 
+  std::uint64_t total(std::uint64_t EndpointStatistics::* counter) const {
+    std::uint64_t result = 0;
+    for (const Flow& sender : senders) result += sender.engine().statistics().*counter;
+    return result;
+  }
+
   double resent() const {
-    double sent = 0;
-    double again = 0;
-    for (const Flow& sender : senders) {
-      sent += static_cast<double>(sender.engine().statistics().bytes_sent);
-      again += static_cast<double>(sender.engine().statistics().bytes_resent);
-    }
-    return again / sent;
+    return static_cast<double>(total(&EndpointStatistics::bytes_resent)) /
+           static_cast<double>(total(&EndpointStatistics::bytes_sent));
   }
 
   Network network{1};
@@ -232,6 +233,29 @@ void sixteen_to_one_socket() {
   }
 }
 
+// Each has a window of some 20 datagrams, and every send call stands for a wake-up at both ends.
+void sixteen_in_one_queue() {
+  for (const Cable& link :
+       {Cable{"2 Gb/s, 50 us", 2e9, 50us}, Cable{"2 Gb/s, 500 us", 2e9, 500us}}) {
+    Dumbbell net(link, Queue::deep, 16);
+    net.receiver.kill();
+    net.receiver.machine.socket_buffer = Machine().socket_buffer;
+    net.receiver.downlink.queue = net.receiver.downlink.time_for(512 * kibibyte);
+    net.receiver.start();
+    for (Flow& sender : net.senders) net.begin(sender);
+    net.network.run_for(200ms);
+    const std::uint64_t calls_before = net.total(&EndpointStatistics::send_calls);
+    const std::vector<double> shares = net.measure(1s);
+    const auto calls =
+        static_cast<double>(net.total(&EndpointStatistics::send_calls) - calls_before);
+    require_at_least("share of the link", sum(shares), 0.9);
+    require_at_least("Jain's index", jain_index(shares), 0.9);
+    require_at_most("share resent", net.resent(), 0.05);
+    require_at_least("KiB for each send call", sum(shares) * net.carried(1s) / calls / kibibyte,
+                     16);
+  }
+}
+
 // Time that datagrams spend in a host is no queue, so random loss still cuts nothing.
 void descheduled_hosts() {
   for (const bool asleep : {false, true}) {
@@ -331,6 +355,8 @@ void a_slow_link_with_a_short_queue() {
 }
 
 void beside_reno() {
+  // A deep queue overflows only once or twice a second, and chance decides who loses.
+  constexpr Duration span = 24s;
   constexpr std::array cables{Cable{"200 Mb/s, 100 us", 2e8, 100us},
                               Cable{"200 Mb/s, 2 ms", 2e8, 2ms},
                               Cable{"100 Mb/s, 10 ms", 1e8, 10ms}};
@@ -346,9 +372,9 @@ void beside_reno() {
         net.network.run_for(3s);
         const std::uint64_t before = reno.bytes_delivered();
         const double least = is_cubic ? 0.3 : 0.25;
-        require_at_least(is_cubic ? "CUBIC's share" : "our share", sum(net.measure(8s)), least);
+        require_at_least(is_cubic ? "CUBIC's share" : "our share", sum(net.measure(span)), least);
         require_at_least("Reno's share",
-                         static_cast<double>(reno.bytes_delivered() - before) / net.carried(8s),
+                         static_cast<double>(reno.bytes_delivered() - before) / net.carried(span),
                          least);
       }
     }
@@ -399,6 +425,7 @@ constexpr std::array scenarios{
     Scenario{"congestion.a_policer", a_policer},
     Scenario{"congestion.a_thousand_to_one", a_thousand_to_one},
     Scenario{"congestion.sixteen_to_one_socket", sixteen_to_one_socket},
+    Scenario{"congestion.sixteen_in_one_queue", sixteen_in_one_queue},
     Scenario{"congestion.a_saturated_sender", a_saturated_sender},
     Scenario{"congestion.descheduled_hosts", descheduled_hosts},
     Scenario{"congestion.slowly_waking_hosts", slowly_waking_hosts}};
