@@ -211,10 +211,10 @@ API_CASE_NEEDING(own_network | socket_link | either_path, death,
     send();
     node.tx.done();
     if (killed) {
-      // Stopped first, since through shared memory a death may show before the send.
-      peer.stop();
+      // Through shared memory a death may show before the send, so there it comes afterwards.
+      has_shared_memory() ? peer.stop() : peer.kill();
       send();
-      peer.kill();
+      if (has_shared_memory()) peer.kill();
       node.tx.failed(message.data(), FI_ECONNRESET);
     } else {
       peer.send();

@@ -140,59 +140,61 @@ void only_recent_sessions_are_kept_alive() {
 }
 
 // Someone on the path passes a client's datagrams on as if a victim had sent them.
-void a_forged_source_draws_no_data() {
-  for (const bool drops_originals : {false, true}) {
-    Cluster cluster(1, 3);
-    cluster.use_key();
-    Host& client = cluster.hosts[0];
-    Host& server = cluster.hosts[1];
-    const NodeId victim = 2;
+struct Forgery {
+  static constexpr NodeId victim = 2;
+
+  explicit Forgery(bool has_key) {
+    if (has_key) cluster.use_key();
     client.start();
     server.start();
     client.post(server, {.kind = OpKind::read, .size = 100});
     cluster.finish(1ms);
+  }
 
+  void forge(const Packet& packet) { cluster.network.send(victim, server.id(), packet.bytes); }
+  void ask_for_much() { client.post(server, {.kind = OpKind::read, .size = mebibyte}); }
+
+  Cluster cluster{1, 3};
+  Host& client = cluster.hosts[0];
+  Host& server = cluster.hosts[1];
+};
+
+void a_forged_source_draws_no_data() {
+  for (const bool drops_originals : {false, true}) {
+    Forgery scene(true);
     std::size_t forged = 0;
     std::size_t drawn = 0;
-    cluster.network.loses = [&](const Packet& packet) {
-      if (packet.to == victim) {
+    scene.cluster.network.loses = [&](const Packet& packet) {
+      if (packet.to == Forgery::victim) {
         require(Header::decode(packet.bytes)->type == DatagramType::path_control,
                 "it gets only challenges");
         ++drawn;
       }
-      if (packet.from != client.id()) return packet.to == victim;
+      if (packet.from != scene.client.id()) return packet.to == Forgery::victim;
       ++forged;
-      cluster.network.send(victim, server.id(), packet.bytes);
+      scene.forge(packet);
       return drops_originals;
     };
-    client.post(server, {.kind = OpKind::read, .size = mebibyte});
-    cluster.finish(1s);
-    require(drawn > 0 && drawn <= forged && cluster.books.errors == 0,
+    scene.ask_for_much();
+    scene.cluster.finish(1s);
+    require(drawn > 0 && drawn <= forged && scene.cluster.books.errors == 0,
             "nothing is amplified, and the session stays");
   }
 }
 
 // The client then falls silent, so the server searches for it again and again.
 void one_forged_datagram_draws_only_a_few_challenges() {
-  Cluster cluster(1, 3);
-  Host& client = cluster.hosts[0];
-  Host& server = cluster.hosts[1];
-  const NodeId victim = 2;
-  client.start();
-  server.start();
-  client.post(server, {.kind = OpKind::read, .size = 100});
-  cluster.finish(1ms);
-
+  Forgery scene(false);
   bool has_forged = false;
   std::size_t drawn = 0;
-  cluster.network.loses = [&](const Packet& packet) {
-    drawn += packet.to == victim ? 1 : 0;
-    if (packet.from != client.id()) return packet.to == victim;
-    if (!std::exchange(has_forged, true)) cluster.network.send(victim, server.id(), packet.bytes);
+  scene.cluster.network.loses = [&](const Packet& packet) {
+    drawn += packet.to == Forgery::victim ? 1 : 0;
+    if (packet.from != scene.client.id()) return packet.to == Forgery::victim;
+    if (!std::exchange(has_forged, true)) scene.forge(packet);
     return true;
   };
-  client.post(server, {.kind = OpKind::read, .size = mebibyte});
-  cluster.network.run_for(1min);
+  scene.ask_for_much();
+  scene.cluster.network.run_for(1min);
   require(drawn > 0 && drawn <= 9, "a silent address uses up its credit");
 }
 
