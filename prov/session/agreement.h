@@ -30,8 +30,7 @@ struct Agreement {
   Features features;
   std::uint8_t version = 0;
   bool peer_knows_rails = false;
-  // Of the cookie with which this side opened. Zero if it did not.
-  std::uint16_t cookie_digest = 0;
+  bool was_accepted = false;  // This side opened, and the peer answered.
 };
 
 }  // namespace rdl

@@ -120,10 +120,7 @@ std::optional<DropReason> Handshaker::on_answer(const Received& received) {
 
   switch (handshake.type) {
     case HandshakeType::cookie:
-      if (session && !opening && session->proves_rebinding(handshake.cookie)) {
-        sessions_.abort(*session, Status::peer_restarted);
-        return std::nullopt;
-      }
+      if (session && !opening && session->on_late_cookie(handshake.cookie)) return std::nullopt;
       if (!opening) break;
       session->on_cookie(handshake.cookie, received.arrival);
       return std::nullopt;
@@ -141,6 +138,8 @@ std::optional<DropReason> Handshaker::on_answer(const Received& received) {
         sessions_.run(*session, [&] { return session->on_accept(handshake, received.arrival); });
         return std::nullopt;
       }
+      if (session && session->suspects_rebinding())
+        sessions_.abort(*session, Status::peer_restarted);
       [[fallthrough]];
     case HandshakeType::query:
       if (bound) {

@@ -1,34 +1,32 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 namespace rdl {
 
 // Finds out that a NAT has given this side a new address, from a peer that cannot follow it there.
 // Such a peer ignores a repeated open from the address that it knows, and answers one from any
-// other with a cookie.
+// other with a cookie. That may also be a late copy from the handshake, so only the peer's
+// accepting it as the start of a second session is proof.
 class RebindingCheck {
  public:
-  // Never zero.
-  static std::uint16_t digest_of(std::uint64_t cookie) {
-    return static_cast<std::uint16_t>(cookie | 1U);
-  }
+  // For the next open.
+  std::uint64_t cookie() const { return cookie_; }
+  bool awaits_accept() const { return cookie_ != 0; }
 
   void on_open_sent() { has_asked_ = true; }
   void on_peer_heard() { *this = {}; }
 
-  // True once it is proven. A late copy of a cookie from the handshake must not pass for that.
-  bool on_cookie(std::uint64_t cookie, std::uint16_t handshakes_digest) {
-    if (!has_asked_ || digest_of(cookie) == handshakes_digest) return false;
-    has_asked_ = false;
-    answers_ = cookie == last_ ? answers_ + 1 : 1;
-    last_ = cookie;
-    return answers_ == 2;
+  // True if an open with it is due. That goes once for each question.
+  bool on_cookie(std::uint64_t cookie) {
+    if (!std::exchange(has_asked_, false)) return false;
+    cookie_ = cookie;
+    return true;
   }
 
  private:
-  std::uint64_t last_ = 0;
-  unsigned answers_ = 0;
+  std::uint64_t cookie_ = 0;
   bool has_asked_ = false;
 };
 

@@ -135,11 +135,9 @@ void Session::send_handshake(HandshakeType type, PathEnds ends) {
   Handshake handshake{.type = type, .destination = agreement().remote, .source = id()};
   const KeyExchange* exchange = nullptr;
   if (type == HandshakeType::open) {
-    // An open session repeats it only for its RebindingCheck.
-    if (state_ == State::opening) {
-      handshake.cookie = activity().cookie;
-      exchange = key_exchange(transport_.offered_features());
-    }
+    const bool opens = state_ == State::opening;
+    handshake.cookie = opens ? activity().cookie : activity().rebinding_check.cookie();
+    if (opens) exchange = key_exchange(transport_.offered_features());
   } else if (type == HandshakeType::accept) {
     handshake.lowest_version = handshake.highest_version = agreement().version;
     exchange = key_exchange(agreement().features);
@@ -179,8 +177,7 @@ bool Session::bind(const Handshake& handshake, const Arrival& arrival) {
   if (!agreed) return false;
   learn_route(arrival);
   lasting_.agreement = std::move(*agreed);
-  if (handshake.type == HandshakeType::accept)
-    lasting_.agreement.cookie_digest = RebindingCheck::digest_of(activity().cookie);
+  lasting_.agreement.was_accepted = handshake.type == HandshakeType::accept;
   lasting_.path.learn_limits(transport_.link(), address(), agreement().peer.largest_datagram);
   on_peer_heard();
   activity_->icmp_check.stop();

@@ -69,8 +69,9 @@ class Session {
            arrival.route.peer == address();
   }
   void on_query(const Arrival& arrival);
-  // As in RebindingCheck, for a cookie that came after the handshake.
-  bool proves_rebinding(std::uint64_t cookie);
+  // As in RebindingCheck. False for a cookie that was not asked for.
+  bool on_late_cookie(std::uint64_t cookie);
+  bool suspects_rebinding() const;
 
   // For the owner: receiving.
 

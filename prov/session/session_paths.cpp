@@ -53,15 +53,21 @@ void Session::look_for_peer() {
     if (const PathEnds ends = first_path().ends; ends.rail != 0 || ends.address != 0)
       send_handshake(HandshakeType::query, {});
     path_manager().on_silence();
-  } else if (agreement().cookie_digest != 0) {
+  } else if (agreement().was_accepted) {
     activity_->rebinding_check.on_open_sent();
     send_handshake(HandshakeType::open);
   }
 }
 
-bool Session::proves_rebinding(std::uint64_t cookie) {
-  return activity_ && state_ == State::open &&
-         activity_->rebinding_check.on_cookie(cookie, agreement().cookie_digest);
+bool Session::on_late_cookie(std::uint64_t cookie) {
+  if (!activity_ || state_ != State::open || !activity_->rebinding_check.on_cookie(cookie))
+    return false;
+  send_handshake(HandshakeType::open);
+  return true;
+}
+
+bool Session::suspects_rebinding() const {
+  return activity_ && state_ == State::open && activity_->rebinding_check.awaits_accept();
 }
 
 std::vector<PathReport> Session::report_paths() const {

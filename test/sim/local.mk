@@ -4,7 +4,7 @@ SEEDS = 100000
 
 check_PROGRAMS += test/sim/simulate
 TESTS += test/sim/simulate+lifecycle+closing+failure+credit+middlebox+key+scale+migration.net \
-	test/sim/simulate+congestion.net test/sim/simulate+spraying.net test/sim/simulate+seeds5000+seed26820+seed40840+seed84930+seed90654.net
+	test/sim/simulate+congestion.net test/sim/simulate+spraying.net test/sim/simulate+seeds5000+seed26820+seed40840+seed45816+seed84930+seed90654.net
 SANITIZER_TESTS += test/sim/simulate+closing+failure+middlebox+key+migration+seeds200.net
 
 test_sim_simulate_SOURCES = \

@@ -4,6 +4,7 @@
 #include "sim/cluster.h"
 #include "sim/parallel_paths.h"
 #include "sim/scenario.h"
+#include "wire/handshake.h"
 
 namespace rdl::sim {
 namespace {
@@ -93,6 +94,33 @@ void a_released_peer_starts_afresh_behind_a_nat() {
     pair.finish(1ms);
     require(second->succeeded(), "the next send works");
   }
+}
+
+// A handshake may see several cookies, as when both sides open at once.
+void late_cookies_are_no_sign_of_a_nat() {
+  Pair pair(1);
+  pair.b.config.transport.features = {};
+  pair.start();
+  converse(pair, 1ms);
+
+  std::size_t cookies = 0;
+  pair.network.loses = [&](const Packet& packet) {
+    const std::optional<Handshake> open = Handshake::decode(packet.bytes);
+    if (packet.from == pair.a.id() && open && open->type == HandshakeType::open) {
+      std::array<std::byte, handshake_size> late{};
+      Handshake{.type = HandshakeType::cookie, .destination = open->source, .cookie = 7}.encode(
+          late);
+      pair.network.send(pair.b.id(), pair.a.id(), late);
+      ++cookies;
+    }
+    return packet.from == pair.a.id() && !(open && open->type == HandshakeType::open);
+  };
+  const Entry* entry = pair.a.post(pair.b, {});
+  pair.network.run_for(2s);
+  pair.network.loses = {};
+  pair.finish(1s);
+  require(entry->succeeded(), "the session stays");
+  require(cookies > 2 && cookies < 40, "each question draws at most one more open");
 }
 
 void a_late_answer_passes_a_firewall() {
@@ -248,6 +276,7 @@ constexpr std::array scenarios{
     Scenario{"migration.a_session_follows_a_nat", a_session_follows_a_nat},
     Scenario{"migration.a_released_peer_starts_afresh_behind_a_nat",
              a_released_peer_starts_afresh_behind_a_nat},
+    Scenario{"migration.late_cookies_are_no_sign_of_a_nat", late_cookies_are_no_sign_of_a_nat},
     Scenario{"migration.a_late_answer_passes_a_firewall", a_late_answer_passes_a_firewall},
     Scenario{"migration.only_recent_sessions_are_kept_alive", only_recent_sessions_are_kept_alive},
     Scenario{"migration.a_forged_source_draws_no_data", a_forged_source_draws_no_data},
