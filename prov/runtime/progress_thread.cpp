@@ -18,14 +18,17 @@ using Care = ProgressGroup::Care;
 constexpr int ticks_per_phase = 8;
 constexpr Duration longest_tick = ProgressGroup::longest_tick;
 
+Duration shortest_tick(Progress progress) {
+  return progress == Progress::automatic ? 100us : 1000us;
+}
+
 bool leaves_polling_to_application(Care care) {
   return care == Care::ticks || care == Care::trusts;
 }
 
 }  // namespace
 
-ProgressThread::ProgressThread(Runtime& runtime, Duration shortest_tick)
-    : runtime_(runtime), shortest_tick_(shortest_tick) {
+ProgressThread::ProgressThread(Runtime& runtime) : runtime_(runtime) {
   descriptors_.reserve(1);
   try {
     const SignalsBlocked blocked;
@@ -117,8 +120,8 @@ void ProgressThread::attend(Charge& charge, Time now, bool handed_over) noexcept
 
 void ProgressThread::plan_tick(Charge& charge, Time now) const noexcept {
   if (charge.listed.group->take_held_posts()) charge.steady_since = now;
-  const Duration tick =
-      std::clamp((now - charge.steady_since) / ticks_per_phase, shortest_tick_, longest_tick);
+  const Duration tick = std::clamp((now - charge.steady_since) / ticks_per_phase,
+                                   shortest_tick(runtime_.progress()), longest_tick);
   charge.next_tick = charge.visit.care == Care::ticks ? now + tick : never;
 }
 

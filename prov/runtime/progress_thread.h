@@ -20,7 +20,7 @@ namespace rdl {
 class ProgressThread {
  public:
   // Throws Failure.
-  ProgressThread(Runtime& runtime, Duration shortest_tick);
+  explicit ProgressThread(Runtime& runtime);
   ~ProgressThread();
 
   bool is_ticking() const { return is_ticking_; }
@@ -47,7 +47,6 @@ class ProgressThread {
   void sleep() noexcept;
 
   Runtime& runtime_;
-  const Duration shortest_tick_;
   std::vector<Charge> charges_;
   std::vector<pollfd> descriptors_;
   Runtime::Place last_place_ = Runtime::Place::none;

@@ -13,9 +13,6 @@
 namespace rdl {
 namespace {
 
-constexpr Duration manual_tick = 1ms;
-constexpr Duration automatic_tick = 100us;
-
 struct Registry {
   std::mutex mutex;
   List<Runtime, Runtime> runtimes;
@@ -59,7 +56,7 @@ bool Runtime::is_inherited() const { return process_ != getpid(); }
 
 std::shared_ptr<Runtime> Runtime::for_connections() {
   // Made outside the registry's lock, which a runtime takes to come and to go.
-  auto fresh = std::make_shared<Runtime>(Progress::automatic);
+  auto fresh = std::make_shared<Runtime>(Progress::manual);
   std::shared_ptr<Runtime> shared;
   const std::lock_guard lock(registry().mutex);
   shared = registry().for_connections.lock();
@@ -119,8 +116,7 @@ void Runtime::require_progress_thread() {
   if (has_progress_thread()) return;
   const std::lock_guard lock(mutex_);
   if (has_progress_thread()) return;
-  progress_thread_ = std::make_unique<ProgressThread>(
-      *this, progress_ == Progress::automatic ? automatic_tick : manual_tick);
+  progress_thread_ = std::make_unique<ProgressThread>(*this);
   has_thread_ = true;
   if (monitor_) attend_monitor();
 }

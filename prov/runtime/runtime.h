@@ -47,6 +47,8 @@ class Runtime : public ListHook<Runtime> {
   static void stop_all() noexcept;
 
   Progress progress() const { return progress_; }
+  // For a runtime that domains share, once one of them asks for it.
+  void make_automatic() { progress_ = Progress::automatic; }
   bool is_inherited() const;  // Through a fork.
   bool has_progress_thread() const { return has_thread_.load(std::memory_order_acquire); }
   // Starts it even under Progress::unaided. Throws Failure.
@@ -95,7 +97,7 @@ class Runtime : public ListHook<Runtime> {
   void attend_monitor() noexcept;
   void answer_monitor_if_asked() noexcept;
 
-  const Progress progress_;
+  std::atomic<Progress> progress_;
   const int process_;
   std::atomic<std::uint64_t> epoch_ = 1;
   std::atomic<bool> has_thread_ = false;

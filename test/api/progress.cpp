@@ -1,6 +1,7 @@
 // What goes on while the program makes no call.
 
 #include "api/support/pair.h"
+#include "api/support/usage.h"
 
 namespace api {
 namespace {
@@ -102,6 +103,21 @@ API_CASE_NEEDING(progress_thread, progress, the_thread_takes_over_after_long_pol
     expect_same(room, region.bytes);
     pair.b.resume();
   }
+}
+
+// Held bursts keep the ticks at their shortest.
+API_CASE(progress, connections_with_manual_progress_are_ticked_by_the_millisecond) {
+  Pair pair({.type = FI_EP_MSG}, {.type = FI_EP_MSG});
+  const Buffer message = payload(8);
+  const std::size_t before = sleeps_of_threads("ofi_rdl");
+  const Stopwatch watch;
+  while (watch.elapsed() < 300ms) {
+    for (int i = 0; i < 40; ++i) pair.a.inject(message);
+    for (int i = 0; i < 40; ++i) pair.b.expect_message(message);
+  }
+  const std::size_t ticks = sleeps_of_threads("ofi_rdl") - before;
+  expect(ticks > 0);
+  expect(ticks < 3 * static_cast<std::size_t>(watch.elapsed() / 1ms));
 }
 
 }  // namespace

@@ -8,10 +8,13 @@ namespace rdl {
 namespace {
 
 std::shared_ptr<Runtime> runtime_for(const fi_info& info, const Settings& settings) {
-  if (enum_value(info.ep_attr->type) == FI_EP_MSG) return Runtime::for_connections();
-  if (enum_value(info.domain_attr->data_progress) == FI_PROGRESS_AUTO) {
-    return std::make_shared<Runtime>(Progress::automatic);
+  const bool is_automatic = enum_value(info.domain_attr->data_progress) == FI_PROGRESS_AUTO;
+  if (enum_value(info.ep_attr->type) == FI_EP_MSG) {
+    std::shared_ptr<Runtime> shared = Runtime::for_connections();
+    if (is_automatic) shared->make_automatic();
+    return shared;
   }
+  if (is_automatic) return std::make_shared<Runtime>(Progress::automatic);
   const bool has_thread =
       settings.helper_thread || enum_value(info.domain_attr->control_progress) == FI_PROGRESS_AUTO;
   return std::make_shared<Runtime>(has_thread ? Progress::manual : Progress::unaided);
