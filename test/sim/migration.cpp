@@ -113,7 +113,7 @@ void late_cookies_are_no_sign_of_a_nat() {
       pair.network.send(pair.b.id(), pair.a.id(), late);
       ++cookies;
     }
-    return packet.from == pair.a.id() && !(open && open->type == HandshakeType::open);
+    return packet.from == pair.a.id() && (!open || open->type != HandshakeType::open);
   };
   const Entry* entry = pair.a.post(pair.b, {});
   pair.network.run_for(2s);
