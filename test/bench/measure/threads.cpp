@@ -59,6 +59,14 @@ double million_per_s(const Loops& loops, unsigned first, unsigned count, double 
   return static_cast<double>(messages) / (seconds_now() - start) / 1e6;
 }
 
+// The mean over both threads' CPUs, which in a virtual machine often differ in speed.
+double million_per_s_alone(const Loops& loops, double seconds) {
+  double sum = 0;
+  for (unsigned index = 0; index < thread_count; ++index)
+    sum += million_per_s(loops, index, 1, seconds / thread_count);
+  return sum / thread_count;
+}
+
 // One thread and both take turns, since the machine's speed drifts.
 void compare(const Options& options, const Loops& loops) {
   constexpr unsigned turns = 5;
@@ -70,7 +78,7 @@ void compare(const Options& options, const Loops& loops) {
   };
   std::array<Turn, turns> results{};
   for (unsigned turn = 0; turn < turns; ++turn) {
-    const double alone = million_per_s(loops, turn % thread_count, 1, seconds);
+    const double alone = million_per_s_alone(loops, seconds);
     results.at(turn) = {million_per_s(loops, 0, thread_count, seconds) / alone, alone};
   }
   std::ranges::sort(results, {}, &Turn::speed_up);
