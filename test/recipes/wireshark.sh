@@ -34,6 +34,16 @@ expect_all_understood() {
     expect_equal 'frames that were not understood' '' "$frames"
 }
 
+# Only spliced data is checked. On a starved host a path may send in small batches, or pause long
+# enough to give up its socket, and then never splices.
+capture_spliced_transfer() {
+    for _ in {1..5}; do
+        capture pingpong -p 'udp;ofi_rdl' -m tagged -I 160 -S 60000
+        if grep -q ' zero_copy_calls=[1-9]' output; then return; fi
+    done
+    fail "none of five long transfers was spliced"
+}
+
 recipe_wireshark() {
     need tshark tshark
     export HOME=$PWD
@@ -49,7 +59,7 @@ recipe_wireshark() {
     follow Wireshark >/dev/null
     for word in open cookie accept 'data offset=0 ' 'data .*\[message\]'; do expect "RDL +[0-9]+ $word"; done
 
-    capture pingpong -p 'udp;ofi_rdl' -m tagged -I 160 -S 60000
+    capture_spliced_transfer
     expect_all_understood
     expect_equal 'messages of 60,000 bytes' 320 "$(values rdl.record.length | grep -cx 60000)"
     (($(values rdl.checksum | wc -l) > 0)) || fail "a long transfer shows no checked data"
