@@ -2,6 +2,7 @@
 # PROGRAM.net or PROGRAM+WORD+WORD.net, and runs in a private network. The words:
 #
 #   lossN dupN reorderN mtuN bridgeN railsN pathsN pair udp-only   the options of in-net
+#   rateRATE                in-net's --rate, such as rate50mbit
 #   fabric1.22 fabric2.6    that libfabric in place of the system's
 #   core                    FI_OFI_RDL_LINK=core
 #   shm                     peers on one host use shared memory, which is otherwise off
