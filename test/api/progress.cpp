@@ -105,8 +105,8 @@ API_CASE_NEEDING(progress_thread, progress, the_thread_takes_over_after_long_pol
   }
 }
 
-// Held bursts keep the ticks at their shortest.
-API_CASE(progress, connections_with_manual_progress_are_ticked_by_the_millisecond) {
+// Held bursts keep the ticks at their shortest. A network with faults would wake the thread too.
+API_CASE_NEEDING(own_network, progress, manual_connections_are_ticked_by_the_millisecond) {
   Pair pair({.type = FI_EP_MSG}, {.type = FI_EP_MSG});
   const Buffer message = payload(8);
   const std::size_t before = sleeps_of_threads("ofi_rdl");
