@@ -31,6 +31,8 @@ void lay_wire(const std::string& name) {
   configure_network("ip link add " + name + "0 type veth peer name " + name + "1");
   bring_up(name + "0", "fe80::1");
   bring_up(name + "1", "fe80::2");
+  await_carrier(name + "0");
+  await_carrier(name + "1");
 }
 
 Buffer with_scope(Buffer name, std::uint32_t scope) {
@@ -146,6 +148,7 @@ API_CASE_NEEDING(own_network, link_local, a_wildcard_endpoint_and_another_host) 
       parent.send(bytes_of(process));
       parent.receive();
       bring_up("v1", "fe80::2");
+      await_carrier("v1");
       {
         Node b(Side::b, at("fe80::2%v1"));
         parent.send(b.name());
@@ -162,6 +165,7 @@ API_CASE_NEEDING(own_network, link_local, a_wildcard_endpoint_and_another_host) 
                       std::to_string(process));
     bring_up("v0", "fe80::1");
     other_host.send();
+    await_carrier("v0");
     Node a(Side::a, at("::"));
     a.meet(other_host.receive());
     other_host.send(with_scope(socket_address("fe80::1", port_of(a.name())), 7));

@@ -93,9 +93,8 @@ API_CASE_NEEDING(own_network, site, interfaces_are_ranked_chosen_and_described) 
   const TwoHosts hosts;
   configure_network(
       "ip link add docker0 up type bridge && ip link set near2 master docker0 && "
-      "ip address add 172.17.0.1/16 dev docker0 && ip address add 10.1.0.1/24 dev near1 && "
-      "timeout 20 sh -c 'until ip -brief link show docker0 | grep -q \" UP \"; do sleep 0.02; "
-      "done'");
+      "ip address add 172.17.0.1/16 dev docker0 && ip address add 10.1.0.1/24 dev near1");
+  await_carrier("docker0");
   expect_order_without_settings();
   expect_order_of_settings();
   expect_nic();

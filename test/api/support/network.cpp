@@ -66,6 +66,12 @@ void configure_network(const std::string& command, Where where) {
   expect_ok(std::system(("PATH=$PATH:/usr/sbin:/sbin; " + command).c_str()), where);
 }
 
+void await_carrier(const std::string& interface, Where where) {
+  configure_network("timeout 20 sh -c 'until ip -brief link show " + interface +
+                        " | grep -q \" UP \"; do sleep 0.02; done'",
+                    where);
+}
+
 Filter::Filter(const std::string& match) {
   static unsigned count = 0;
   // Without the offload, the filter sees each datagram as a wire would carry it.

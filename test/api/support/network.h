@@ -19,6 +19,10 @@ void enter_own_network();
 // Runs a shell command that changes that namespace, and refuses to in any other.
 void configure_network(const std::string& command, Where where = Where::here());
 
+// The kernel reports a carrier some time after both ends are up. Until then libfabric ignores the
+// interface, and gives the domain of its address another name.
+void await_carrier(const std::string& interface, Where where = Where::here());
+
 // While it lives, arriving packets that match an nft expression vanish without an ICMP error.
 class Filter {
  public:

@@ -19,10 +19,9 @@ int new_namespace() {
 
 void run_ip(const std::string& lines) { configure_network("echo '" + lines + "' | ip -batch -"); }
 
-// libfabric ignores an interface until the kernel reports its carrier.
-void await_carriers() {
-  configure_network(
-      "timeout 20 sh -c 'until [ $(ip -brief link | grep -c \" UP \") = 2 ]; do sleep 0.02; done'");
+void await_carriers(const std::string& side) {
+  await_carrier(side + "1");
+  await_carrier(side + "2");
 }
 
 }  // namespace
@@ -32,8 +31,8 @@ TwoHosts::TwoHosts() : far_(new_namespace()), near_(new_namespace()) {
   configure("link add name near1 up type veth peer name far1" + there +
                 "link add name near2 up type veth peer name far2" + there,
             "link set far1 up\n link set far2 up");
-  await_carriers();
-  on_far(await_carriers);
+  await_carriers("near");
+  on_far([] { await_carriers("far"); });
 }
 
 TwoHosts::~TwoHosts() {
