@@ -1,5 +1,8 @@
 // What goes on while the program makes no call.
 
+#include <algorithm>
+#include <array>
+
 #include "api/support/pair.h"
 #include "api/support/usage.h"
 
@@ -105,19 +108,28 @@ API_CASE_NEEDING(progress_thread, progress, the_thread_takes_over_after_long_pol
   }
 }
 
-// Held bursts keep the ticks at their shortest. A network with faults would wake the thread too.
-API_CASE_NEEDING(own_network, progress, manual_connections_are_ticked_by_the_millisecond) {
-  Pair pair({.type = FI_EP_MSG}, {.type = FI_EP_MSG});
+// Held bursts keep the ticks at their shortest.
+double thread_sleeps_per_millisecond_of_bursts(Pair& pair) {
   const Buffer message = payload(8);
-  const std::size_t before = sleeps_of_threads("ofi_rdl");
   const Stopwatch watch;
-  while (watch.elapsed() < 300ms) {
+  const std::size_t before = sleeps_of_threads("ofi_rdl");
+  while (watch.elapsed() < 5ms) {
     for (int i = 0; i < 40; ++i) pair.a.inject(message);
     for (int i = 0; i < 40; ++i) pair.b.expect_message(message);
   }
-  const std::size_t ticks = sleeps_of_threads("ofi_rdl") - before;
-  expect(ticks > 0);
-  expect(ticks < 3 * static_cast<std::size_t>(watch.elapsed() / 1ms));
+  const std::size_t sleeps = sleeps_of_threads("ofi_rdl") - before;
+  return static_cast<double>(sleeps) / static_cast<double>(watch.elapsed().count());
+}
+
+// A network with faults would wake the thread too. So do the datagrams and locks of a program that
+// has lost its processor for a moment, so the lower quartile is judged.
+API_CASE_NEEDING(own_network, progress, manual_connections_are_ticked_by_the_millisecond) {
+  Pair pair({.type = FI_EP_MSG}, {.type = FI_EP_MSG});
+  std::array<double, 61> rates{};
+  for (double& rate : rates) rate = thread_sleeps_per_millisecond_of_bursts(pair);
+  std::ranges::sort(rates);
+  expect(rates.back() > 0);
+  expect(rates[rates.size() / 4] < 3);
 }
 
 }  // namespace

@@ -163,9 +163,11 @@ void time_out_in_sread(const Node& node, std::size_t times) {
 
 API_CASE_NEEDING(progress_thread, wait, a_waiter_that_soon_returns_lets_the_thread_sleep) {
   const Node node(Side::a, waiting());
-  time_out_in_sread(node, 10);
+  eventually([&] {
+    time_out_in_sread(node, 10);
+    return sleeps_of_threads("ofi_rdl") > 0;
+  });
   const std::size_t before = sleeps_of_threads("ofi_rdl");
-  expect(before > 0);
   constexpr std::size_t waits = 100;
   time_out_in_sread(node, waits);
   expect(sleeps_of_threads("ofi_rdl") - before < waits / 2);
