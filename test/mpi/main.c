@@ -1,8 +1,10 @@
-// usage: mpi-test [--small] NAME... [-NAME...]
-// Runs the named groups and cases, less those after a dash, on two or more ranks.
+// usage: mpi-test [--small] [--until FILE] NAME... [-NAME...]
+// Runs the named groups and cases, less those after a dash, on two or more ranks. With --until it
+// repeats them, and the last round is the first to begin after that file has appeared.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "mpi/check.h"
 
@@ -43,6 +45,30 @@ static void run(const struct Case* test) {
   fflush(stdout);
 }
 
+// Returns the number of cases.
+static int run_round(void) {
+  int cases_run = 0;
+  for (const struct Group* group = groups; group->name; ++group) {
+    for (const struct Case* test = group->cases; test->name; ++test) {
+      if (given("-", test->name) || !(given("", group->name) || given("", test->name))) continue;
+      run(test);
+      ++cases_run;
+    }
+  }
+  return cases_run;
+}
+
+static bool awaits_file(void) {
+  for (char** argument = arguments; *argument; ++argument) {
+    if (strcmp(*argument, "--until") != 0) continue;
+    CHECK(argument[1] != NULL);
+    int is_missing = access(argument[1], F_OK) != 0;
+    MPI_Bcast(&is_missing, 1, MPI_INT, 0, MPI_COMM_WORLD);
+    return is_missing;
+  }
+  return false;
+}
+
 int main(int argc, char** argv) {
   arguments = argv + 1;
   small = given("--", "small");
@@ -55,14 +81,8 @@ int main(int argc, char** argv) {
   next = (rank + 1) % ranks;
   previous = (rank + ranks - 1) % ranks;
 
-  int cases_run = 0;
-  for (const struct Group* group = groups; group->name; ++group) {
-    for (const struct Case* test = group->cases; test->name; ++test) {
-      if (given("-", test->name) || !(given("", group->name) || given("", test->name))) continue;
-      run(test);
-      ++cases_run;
-    }
-  }
+  while (awaits_file()) run_round();
+  const int cases_run = run_round();
   CHECK(cases_run > 0);
 
   // Nothing but closing the endpoint is left to deliver this.
