@@ -122,14 +122,14 @@ double thread_sleeps_per_millisecond_of_bursts(Pair& pair) {
 }
 
 // A network with faults would wake the thread too. So do the datagrams and locks of a program that
-// has lost its processor for a moment, so the lower quartile is judged.
+// has lost its processor for a moment, which the median leaves out.
 API_CASE_NEEDING(own_network, progress, manual_connections_are_ticked_by_the_millisecond) {
   Pair pair({.type = FI_EP_MSG}, {.type = FI_EP_MSG});
   std::array<double, 61> rates{};
   for (double& rate : rates) rate = thread_sleeps_per_millisecond_of_bursts(pair);
   std::ranges::sort(rates);
   expect(rates.back() > 0);
-  expect(rates[rates.size() / 4] < 3);
+  expect(rates[rates.size() / 2] < 3);
 }
 
 }  // namespace
